@@ -4,40 +4,42 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
+from boundcalc import procedures
 from boundcalc.cli import file_options, pilots
 from boundcalc.cli.breakdown import Breakdown
-from boundcalc.cli.shared import JsonFlag, PlotFile, emit, flag
+from boundcalc.cli.shared import JSON, PLOT, emit, flag, typed_only
 from boundcalc.errors import BoundError
 from boundcalc.foundation.arguments import read_choice, read_delta
 from boundcalc.foundation.wording import alternatives
 from boundcalc.procedures.common.record import Option, Procedure
 
-#: A function that returns the exit status.
-Command = Callable[..., int]
-
 _OPPOSITES = {"higher_is_better": "--lower-is-better", "paired": "--unpaired"}
 
 
-def command(record: Procedure) -> Command:
-    """A function for Typer, which reads the options from its signature. Options not typed are None."""
+def command(name: str) -> click.Command:
+    return procedure_command(procedures.find(name.replace("-", "_")))
+
+
+def procedure_command(record: Procedure) -> click.Command:
     options = {option.name: option for option in record.options if option.name not in record.python_only}
-    declared = file_options.declared(record) if record.columns else pilots.declared(record)
-    declared |= {name: _declared(option) for name, option in options.items()}
+    parameters = file_options.parameters(record) if record.columns else pilots.parameters(record)
     first = next(iter(inspect.signature(record.run).parameters))
-    if record.columns and first in options:  # what comes before the columns is typed before the file
-        word = typer.Argument(help=f"{options[first].help} One of {alternatives(options[first].choices)}.")
-        declared = {first: None} | declared | {first: Annotated[str, word]}
-    declared |= {"as_json": JsonFlag} | ({"plot": PlotFile} if record.has_plot else {})
+    for name, option in options.items():
+        if record.columns and name == first:  # what comes before the columns is typed before the file
+            help_text = f"{option.help} One of {alternatives(option.choices)}."
+            parameters.insert(0, click.Argument([name], help=help_text))
+        else:
+            parameters.append(parameter(option))
 
     def run(as_json: bool, plot: Path | None = None, **typed: Any) -> int:
-        typed = {name: value for name, value in typed.items() if value is not None}
+        typed = typed_only(typed)
         values = {name: _checked(options[name], typed.pop(name)) for name in options if name in typed}
         try:
             result = (file_options.run_on_files if record.columns else pilots.run)(record, values, typed)
@@ -53,44 +55,27 @@ def command(record: Procedure) -> Command:
         emit(result, as_json, plot)
         return 1 if getattr(result, "passed", None) is False else 0
 
-    required = [name for name, option in options.items() if option.required]
-    return as_command(run, keywords(declared, required), record.summary)
+    built = JSON(click.Command(record.name, callback=run, params=parameters, help=record.summary))
+    return PLOT(built) if record.has_plot else built
 
 
-def keywords(declared: Mapping[str, Any], required: Collection[str] = ()) -> list[inspect.Parameter]:
-    """A parameter for each annotation. Typer takes the default `...` to mean that it must be typed."""
-    kind = inspect.Parameter.KEYWORD_ONLY
-    return [
-        inspect.Parameter(name, kind, default=... if name in required else None, annotation=annotation)
-        for name, annotation in declared.items()
-    ]
-
-
-def as_command(run: Command, parameters: Sequence[inspect.Parameter], help_text: str) -> Command:
-    """The function, with the signature and the help that Typer is to read."""
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.annotation for each in parameters}
-    run.__doc__ = help_text
-    return run
-
-
-def _declared(option: Option) -> Any:
-    """Numbers stay text, which the procedure reads exactly."""
+def parameter(option: Option) -> click.Option:
+    """Numbers stay text, which the procedure reads exactly. An option that is not typed is None."""
     name, help_text = flag(option.name), option.help
     if option.choices == (False, True):
         has_opposite = option.default is not False or option.name in _OPPOSITES
-        names = f"{name}/{_opposite(option)}" if has_opposite else name
-        return Annotated[bool | None, typer.Option(names, help=help_text, show_default=False)]
-    if option.is_pair:
-        return Annotated[tuple[str, str] | None, typer.Option(name, metavar="LOW HIGH", help=help_text)]
-    if option.is_mapping:
-        return Annotated[str | None, typer.Option(name, metavar="PAIRS", help=help_text)]
-    metavar = "NAME" if option.choices or option.annotation is str else "NUMBER"
-    if not all(choice in help_text for choice in option.choices):
-        help_text += f" One of {alternatives(option.choices)}."
-    help_text += "" if option.default is None else f" The default is {option.default}."
-    short = [name[1:]] if len(option.name) == 1 else []
-    return Annotated[str | None, typer.Option(name, *short, metavar=metavar, help=help_text)]
+        return file_options.switch(f"{name}/{_opposite(option)}" if has_opposite else name, help_text)
+    if option.is_pair or option.is_mapping:
+        metavar = "LOW HIGH" if option.is_pair else "PAIRS"
+    else:
+        metavar = "NAME" if option.choices or option.annotation is str else "NUMBER"
+        if not all(choice in help_text for choice in option.choices):
+            help_text += f" One of {alternatives(option.choices)}."
+        help_text += "" if option.default is None else f" The default is {option.default}."
+    names = [name, name[1:]] if len(option.name) == 1 else [name]
+    return click.Option(
+        names, nargs=2 if option.is_pair else 1, required=option.required, metavar=metavar, help=help_text
+    )
 
 
 def _opposite(option: Option) -> str:

@@ -2,35 +2,38 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, cast
+from pathlib import Path
+from typing import Any
 
-import typer
+import click
 
-from boundcalc.cli.shared import JsonFlag, PlotFile, assignments, emit, entry
+from boundcalc.cli.shared import ENTRY, JSON, PLOT, VALUES, assignments, emit, entry
 from boundcalc.errors import BoundError, quoted
 
-Entry = Annotated[
-    str, typer.Argument(metavar="ID", help="A catalog id, or the path of your own .toml entry.")
-]
-Values = Annotated[list[str] | None, typer.Argument(metavar="[NAME=VALUE]...", show_default=False)]
-Seed = Annotated[int, typer.Option(help="The same seed gives the same report.")]
-Conjecture = Annotated[
-    str | None,
-    typer.Option(metavar="NAME=FORMULA", help="Test your own formula for delta, eps or value instead."),
-]
+_SEED = click.option("--seed", default=0, show_default=True, help="The same seed gives the same report.")
+_CONJECTURE = click.option(
+    "--conjecture", metavar="NAME=FORMULA", help="Test your own formula for delta, eps or value instead."
+)
 # Keywords of the Python calls, which a name=value word must not reach.
 _OPTIONS = {"distribution", "sample", "method", "trials", "seed", "executor", "progress"}
 
 
+@click.command()
+@ENTRY
+@VALUES
+@_CONJECTURE
+@click.option("--method", metavar="NAME", help="exact, importance or monte_carlo.")
+@click.option("--trials", metavar="NUMBER", help="Trials for each simulated scenario.")
+@_SEED
+@JSON
+@PLOT
 def check(
-    name: Entry,
-    values: Values = None,
-    conjecture: Conjecture = None,
-    method: Annotated[str | None, typer.Option(help="exact, importance or monte_carlo.")] = None,
-    trials: Annotated[str | None, typer.Option(help="Trials for each simulated scenario.")] = None,
-    seed: Seed = 0,
-    as_json: JsonFlag = False,
-    plot: PlotFile = None,
+    name: str,
+    values: tuple[str, ...],
+    conjecture: str | None,
+    as_json: bool,
+    plot: Path | None,
+    **options: Any,
 ) -> int:
     """Compare a bound with exact laws and simulations.
 
@@ -39,18 +42,20 @@ def check(
     from boundcalc import checking
 
     claim, parameters = _read(name, values, conjecture)
-    report = checking.check(claim, method=cast(Any, method), trials=trials, seed=seed, **parameters)
+    report = checking.check(claim, **options, **parameters)
     emit(report, as_json, plot)
     return int(report.verdict == "violated")
 
 
+@click.command()
+@ENTRY
+@VALUES
+@_CONJECTURE
+@_SEED
+@JSON
+@PLOT
 def falsify(
-    name: Entry,
-    values: Values = None,
-    conjecture: Conjecture = None,
-    seed: Seed = 0,
-    as_json: JsonFlag = False,
-    plot: PlotFile = None,
+    name: str, values: tuple[str, ...], conjecture: str | None, seed: int, as_json: bool, plot: Path | None
 ) -> int:
     """Search for a counterexample to a bound.
 
@@ -59,7 +64,7 @@ def falsify(
     return search(*_read(name, values, conjecture), seed, as_json, plot)
 
 
-def search(claim: Any, fixed: dict[str, Any], seed: int, as_json: bool, plot: PlotFile) -> int:
+def search(claim: Any, fixed: dict[str, Any], seed: int, as_json: bool, plot: Path | None) -> int:
     from boundcalc import checking
 
     _refuse_options(claim, fixed)
@@ -68,8 +73,8 @@ def search(claim: Any, fixed: dict[str, Any], seed: int, as_json: bool, plot: Pl
     return int(report.verdict == "violated")
 
 
-def _read(name: str, words: list[str] | None, conjecture: str | None) -> tuple[Any, dict[str, Any]]:
-    claim, values = entry(name), assignments(words or [])
+def _read(name: str, words: tuple[str, ...], conjecture: str | None) -> tuple[Any, dict[str, Any]]:
+    claim, values = entry(name), assignments(words)
     _refuse_options(claim, values)
     if conjecture is None:
         return claim, values
@@ -92,4 +97,5 @@ def read_conjecture(text: str) -> dict[str, Any]:
     return {subject.strip(): formula}
 
 
-COMMANDS = {"check": check, "falsify": falsify}
+def command(name: str) -> click.Command:
+    return {"check": check, "falsify": falsify}[name]

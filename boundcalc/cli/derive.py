@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from boundcalc.cli.check import read_conjecture, search
 from boundcalc.cli.entries import Solution, natural_axis
-from boundcalc.cli.shared import JsonFlag, PlotFile, assignments, emit
+from boundcalc.cli.shared import JSON, PLOT, assignments, emit
 from boundcalc.errors import BoundError, quoted, suggestion
 from boundcalc.foundation.display import Displayed, Sheet
 
@@ -18,52 +18,62 @@ if TYPE_CHECKING:
     from boundcalc.quantities import BestBound, Quantity, Routes
 
 _ASKED = ("n", "eps", "delta")
-Pair = tuple[str, str] | None
 
 
-def _option(help_text: str, metavar: str = "NUMBER", *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help_text, show_default=False)
-
-
-def _flag(name: str, help_text: str) -> Any:
-    return typer.Option(name, help=help_text)
-
-
+@click.command()
+@click.argument("quantity", help='Such as "mean(X) - mean(Y)" or "std(X)".')
+@click.argument(
+    "words",
+    nargs=-1,
+    metavar="[NAME=VALUE]...",
+    help="Values, such as eps=2%; and facts about one variable, such as B.bounds=[1,2] or Y.n=500.",
+)
+@click.option("--n", "-n", metavar="NUMBER", help="The sample size.")
+@click.option("--eps", metavar="NUMBER", help="The error to stay within.")
+@click.option("--delta", metavar="NUMBER", help="The chance of failing to, such as 5%.")
+@click.option("--binary", is_flag=True, help="Each variable is 0 or 1.")
+@click.option("--bounds", nargs=2, metavar="LOW HIGH", help="Each variable lies between these.")
+@click.option("--mean", nargs=2, metavar="LOW HIGH", help="Each true mean lies between these; inf is open.")
+@click.option("--variance", metavar="NUMBER", help="An upper limit on the variance of each variable.")
+@click.option("--variance-proxy", metavar="NUMBER", help="A sub-Gaussian variance proxy for each.")
+@click.option(
+    "--independent",
+    is_flag=True,
+    help="Each variable is a sample of its own. Otherwise they share their rows.",
+)
+@click.option(
+    "--sample",
+    multiple=True,
+    metavar="NAMES",
+    help='These variables, such as "A B", are a sample of their own.',
+)
+@click.option("--side", metavar="SIDE", help="two (the default), upper or lower.")
+@click.option("--route", metavar="ID", help="Use only this route, or those through this theorem.")
+@click.option("--closed-form", is_flag=True, help="Use the best elementary formula.")
+@click.option("--routes", "every_route", is_flag=True, help="Also list what each route proves.")
+@click.option("--latex", is_flag=True, help="Print the theorem and its proof as LaTeX.")
+@click.option("--save", type=Path, metavar="FILE", help="Also write the bound to this .toml file.")
+@click.option("--falsify", is_flag=True, help="Search for a counterexample to the bound.")
+@click.option(
+    "--conjecture", metavar="NAME=FORMULA", help="Search for a counterexample to your own delta or eps."
+)
+@JSON
+@PLOT
 def derive(
-    quantity: Annotated[str, typer.Argument(help='Such as "mean(X) - mean(Y)" or "std(X)".')],
-    words: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[NAME=VALUE]...",
-            help="Values, such as eps=2%; and facts about one variable, such as B.bounds=[1,2] or Y.n=500.",
-        ),
-    ] = None,
-    n: Annotated[str | None, _option("The sample size.", "NUMBER", "--n", "-n")] = None,
-    eps: Annotated[str | None, _option("The error to stay within.")] = None,
-    delta: Annotated[str | None, _option("The chance of failing to, such as 5%.")] = None,
-    binary: Annotated[bool, _flag("--binary", "Each variable is 0 or 1.")] = False,
-    bounds: Annotated[Pair, _option("Each variable lies between these.", "LOW HIGH")] = None,
-    mean: Annotated[Pair, _option("Each true mean lies between these; inf is open.", "LOW HIGH")] = None,
-    variance: Annotated[str | None, _option("An upper limit on the variance of each variable.")] = None,
-    variance_proxy: Annotated[str | None, _option("A sub-Gaussian variance proxy for each.")] = None,
-    independent: Annotated[
-        bool, _flag("--independent", "Each variable is a sample of its own. Otherwise they share their rows.")
-    ] = False,
-    sample: Annotated[
-        list[str] | None, _option('These variables, such as "A B", are a sample of their own.', "NAMES")
-    ] = None,
-    side: Annotated[str | None, _option("two (the default), upper or lower.", "SIDE")] = None,
-    route: Annotated[str | None, _option("Use only this route, or those through this theorem.", "ID")] = None,
-    closed_form: Annotated[bool, _flag("--closed-form", "Use the best elementary formula.")] = False,
-    every_route: Annotated[bool, _flag("--routes", "Also list what each route proves.")] = False,
-    latex: Annotated[bool, _flag("--latex", "Print the theorem and its proof as LaTeX.")] = False,
-    save: Annotated[Path | None, _option("Also write the bound to this .toml file.", "FILE")] = None,
-    falsify: Annotated[bool, _flag("--falsify", "Search for a counterexample to the bound.")] = False,
-    conjecture: Annotated[
-        str | None, _option("Search for a counterexample to your own delta or eps.", "NAME=FORMULA")
-    ] = None,
-    as_json: JsonFlag = False,
-    plot: PlotFile = None,
+    quantity: str,
+    words: tuple[str, ...],
+    independent: bool,
+    sample: tuple[str, ...],
+    route: str | None,
+    closed_form: bool,
+    every_route: bool,
+    latex: bool,
+    save: Path | None,
+    falsify: bool,
+    conjecture: str | None,
+    as_json: bool,
+    plot: Path | None,
+    **shared: Any,
 ) -> int:
     """Bound any quantity that you write, such as "mean(X) - mean(Y)".
 
@@ -71,18 +81,13 @@ def derive(
     """
     from boundcalc import catalog, plots, quantities
 
-    options = {"n": n, "eps": eps, "delta": delta, "side": side}
-    own = [word for word in words or [] if "." in word.partition("=")[0]]
+    options = {
+        name: shared.pop(name) for name in (*_ASKED, "side")
+    }  # the rest are facts about every variable
+    own = [word for word in words if "." in word.partition("=")[0]]
     typed = [f"{name}={text}" for name, text in options.items() if text is not None]
-    values = assignments([*(word for word in words or [] if word not in own), *typed])
-    shared = {
-        "binary": binary,
-        "bounds": bounds,
-        "mean": mean,
-        "variance": variance,
-        "variance_proxy": variance_proxy,
-    }
-    written = _quantity(quantity, shared, own, sample or [], independent, set(values))
+    values = assignments([*(word for word in words if word not in own), *typed])
+    written = _quantity(quantity, shared, own, sample, independent, set(values))
     chosen = values.pop("side", "two")
     if falsify or conjecture:
         if latex or save or every_route or (conjecture and (route or closed_form)):
@@ -129,7 +134,7 @@ def _quantity(
     text: str,
     shared: dict[str, Any],
     own: list[str],
-    samples: list[str],
+    samples: tuple[str, ...],
     independent: bool,
     parameters: set[str],
 ) -> Quantity:
@@ -220,4 +225,5 @@ class _Derived(Displayed):
         return self._shown().to_dict() | {"route": winner.id} | winner.steps.to_dict() | listing
 
 
-COMMANDS = {"derive": derive}
+def command(name: str) -> click.Command:
+    return derive

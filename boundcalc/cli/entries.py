@@ -4,50 +4,57 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Any
 
-import typer
+import click
 
-from boundcalc.cli.shared import JsonFlag, PlotFile, assignments, emit, entry
+from boundcalc.cli.shared import ENTRY, JSON, PLOT, VALUES, assignments, emit, entry
 from boundcalc.errors import BoundError
 from boundcalc.foundation.display import Displayed, Sheet, Table, bulleted
 
-Id = Annotated[str, typer.Argument(metavar="ID", help="A catalog id, or your own .toml entry.")]
-Assignments = Annotated[
-    list[str] | None, typer.Argument(metavar="[NAME=VALUE]...", help="Such as eps=1% size=2^100.")
-]
 
-
-def list_entries(
-    words: Annotated[
-        list[str] | None, typer.Argument(help="Keep the entries that mention these words.")
-    ] = None,
-    as_json: JsonFlag = False,
-) -> None:
+@click.command()
+@click.argument("words", nargs=-1, help="Keep the entries that mention these words.")
+@JSON
+def list_entries(words: tuple[str, ...], as_json: bool) -> None:
     """List or search the catalog."""
     from boundcalc.catalog import search
 
-    emit(search(" ".join(words or [])), as_json)
+    emit(search(" ".join(words)), as_json)
 
 
-def show(name: Id, values: Assignments = None, as_json: JsonFlag = False) -> None:
+@click.command()
+@ENTRY
+@VALUES
+@JSON
+def show(name: str, values: tuple[str, ...], as_json: bool) -> None:
     """Print an entry's statement, hypotheses, parameters and source."""
     statement = entry(name)
     emit(statement.given(**assignments(values)) if values else statement, as_json)
 
 
+@click.command()
+@ENTRY
+@click.argument("target", help="The parameter to solve for.")
+@VALUES
+@click.option("--side", metavar="SIDE", help="two (the default), upper or lower.")
+@click.option("--digits", type=int, help="Significant digits, beyond those of a float.")
+@JSON
+@PLOT
+@click.option("--against", metavar="NAME", help="The parameter along the picture's x axis.")
 def solve(
-    name: Id,
-    target: Annotated[str, typer.Argument(help="The parameter to solve for.")],
-    values: Assignments = None,
-    side: Annotated[str | None, typer.Option(help="two (the default), upper or lower.")] = None,
-    digits: Annotated[int | None, typer.Option(help="Significant digits, beyond those of a float.")] = None,
-    as_json: JsonFlag = False,
-    plot: PlotFile = None,
-    against: Annotated[str | None, typer.Option(help="The parameter along the picture's x axis.")] = None,
+    name: str,
+    target: str,
+    values: tuple[str, ...],
+    side: str | None,
+    digits: int | None,
+    as_json: bool,
+    plot: Path | None,
+    against: str | None,
 ) -> None:
     """Solve an entry for one parameter, on the safe side."""
-    statement, given = entry(name), assignments(values or [])
+    statement, given = entry(name), assignments(values)
     if "=" in target:
         raise BoundError(
             f"Name the parameter to solve for first, as in: boundcalc solve {statement.id} n eps=..."
@@ -56,6 +63,8 @@ def solve(
         raise BoundError(f"{option} is not a parameter of {statement.id}. See --help.")
     if side is not None and given.setdefault("side", side) != side:
         raise BoundError("side is given twice.")
+    if against is not None and plot is None:
+        raise BoundError("--against is the axis of a picture. Add --plot, or leave it out.")
     result = statement.solve(target, digits=digits, **given)
     if plot is not None:
         from boundcalc.plots import save
@@ -146,4 +155,5 @@ class Solution(Displayed):
         return Sheet("", [Table([*swept, self.target], rows), *blocks])
 
 
-COMMANDS = {"list": list_entries, "show": show, "solve": solve}
+def command(name: str) -> click.Command:
+    return {"list": list_entries, "show": show, "solve": solve}[name]

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import inspect
 import os
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from boundcalc.cli.breakdown import Breakdown
 from boundcalc.cli.shared import flag
@@ -21,30 +22,31 @@ if TYPE_CHECKING:
     from boundcalc.files import FileSample, Request
 
 
-def _text(name: str, metavar: str, help_text: str, repeatable: bool = False) -> Any:
-    option = typer.Option(name, metavar=metavar, help=help_text + (" Repeatable." if repeatable else ""))
-    return Annotated[list[str] | None, option] if repeatable else Annotated[str | None, option]
+def _text(name: str, metavar: str, help_text: str, repeatable: bool = False) -> click.Option:
+    help_text += " Repeatable." if repeatable else ""
+    return click.Option([name], metavar=metavar, multiple=repeatable, help=help_text)
 
 
-def _switch(name: str, help_text: str) -> Any:
-    return Annotated[bool | None, typer.Option(name, help=help_text)]
+def switch(name: str, help_text: str) -> click.Option:
+    return click.Option([name], is_flag=True, default=None, help=help_text)
 
 
-_SCORING = {
-    "column": _text("--column", "COLUMN", "The scores: a name, or a path such as samples[].score.", True),
-    "labels": _text("--labels", "PAIRS", "A score for each label, as in C=1,I=0.", True),
-    "equals": _text("--equals", "COLUMN", "Score 1 where a column equals this one, and 0 elsewhere."),
-    "missing_value": _text("--missing-value", "CELL", "A cell that stands for no score, such as -1.", True),
-    "decimal": _text("--decimal", ".|,", "The decimal mark, for numbers such as 1,250."),
-}
-_SELECTING = {
-    "where": _text("--where", "CONDITION", "Keep the rows where COLUMN=VALUE; also != < <= > >=.", True),
-    "by": _text("--by", "COLUMN", "A result for each value of this column.", True),
-    "independent": _switch("--independent", "Rows are independent, although an item repeats."),
-    "count_totals": _switch("--count-totals", "Rows headed Total, Mean or the like are observations."),
-    "encoding": _text("--encoding", "NAME", "Encoding of a text file that is not Unicode or cp1252."),
-    "sheet": _text("--sheet", "NAME", "The sheet of a workbook."),
-}
+_EQUALS = _text("--equals", "COLUMN", "Score 1 where a column equals this one, and 0 elsewhere.")
+_SCORING = [
+    _text("--column", "COLUMN", "The scores: a name, or a path such as samples[].score.", True),
+    _text("--labels", "PAIRS", "A score for each label, as in C=1,I=0.", True),
+    _EQUALS,
+    _text("--missing-value", "CELL", "A cell that stands for no score, such as -1.", True),
+    _text("--decimal", ".|,", "The decimal mark, for numbers such as 1,250."),
+]
+_SELECTING = [
+    _text("--where", "CONDITION", "Keep the rows where COLUMN=VALUE; also != < <= > >=.", True),
+    _text("--by", "COLUMN", "A result for each value of this column.", True),
+    switch("--independent", "Rows are independent, although an item repeats."),
+    switch("--count-totals", "Rows that look like totals or averages of the others are observations."),
+    _text("--encoding", "NAME", "Encoding of a text file that is not Unicode or cp1252."),
+    _text("--sheet", "NAME", "The sheet of a workbook."),
+]
 _GROUP = _text("--group", "COLUMN", GROUPS.help, True)
 _ON = _text("--on", "COLUMN", "The id that pairs the rows of different runs.", True)
 _TRUTH = _text("--truth", "COLUMN", "Right answers. A loss is then 1 where a column differs.")
@@ -69,27 +71,27 @@ def _compares_runs(main: list[Column]) -> bool:
     return main[0].holds == "table" or [each.holds for each in main] == ["scores", "scores"]
 
 
-def declared(record: Procedure) -> dict[str, Any]:
+def parameters(record: Procedure, opening: str = "") -> list[click.Parameter]:
+    """The file, whose help starts with `opening`, and the options that say what to take from it."""
     main = _main_columns(record)
     names = ["COLUMNS"] if main[0].holds == "table" else [each.name.upper() for each in main if len(main) > 1]
     lines = [f"{name}: {each.help}" for name, each in zip(names, main, strict=False)]
-    help_text = " ".join([_FORMATS, *lines]) + (_RUNS if _compares_runs(main) else "")
-    words = typer.Argument(metavar=" ".join(["FILE", *names]), help=help_text, show_default=False)
-    options: dict[str, Any] = {"words": Annotated[list[str] | None, words]}
-    options |= _SCORING if any(map(_is_scored, main)) else {}
-    options |= {"truth": _TRUTH} if main[0].holds == "table" or _takes(record, "risk") else {}
+    help_text = opening + " ".join([_FORMATS, *lines]) + (_RUNS if _compares_runs(main) else "")
+    metavar = " ".join(["FILE", *names])
+    options: list[click.Parameter] = [click.Argument(["words"], nargs=-1, metavar=metavar, help=help_text)]
+    options += _SCORING if any(map(_is_scored, main)) else []
+    options += [_TRUTH] if main[0].holds == "table" or _takes(record, "risk") else []
     if _takes(record, "risk"):  # a match scores 1, so it is no loss
-        del options["equals"]
-    options |= {"on": _ON} if _compares_runs(main) else {}
+        options.remove(_EQUALS)
+    options += [_ON] if _compares_runs(main) else []
     for each in (each for each in record.columns if each not in main and each.name not in record.python_only):
-        is_group = each.name == GROUPS.name
-        options |= {"group": _GROUP} if is_group else {each.name: _text(flag(each.name), "COLUMN", each.help)}
-    return options | _SELECTING
+        options.append(_GROUP if each.name == GROUPS.name else _text(flag(each.name), "COLUMN", each.help))
+    return [*options, *_SELECTING]
 
 
 def run_on_files(record: Procedure, values: dict[str, Any], typed: dict[str, Any]) -> Any:
     """Run a procedure with the options `values`, on the samples that the file options `typed` describe."""
-    words = typed.pop("words", [])
+    words = list(typed.pop("words", ()))
     if values.keys() & set(record.counts):
         if extras := [*map(quoted, words), *map(flag, typed)]:
             counts = " and ".join(map(flag, record.counts))
@@ -156,6 +158,7 @@ def _request(record: Procedure, values: dict[str, Any], typed: dict[str, Any], w
         read_choice(typed["decimal"], "--decimal", (".", ",")) if "decimal" in typed else None,
         record.needs_bounds,
         counts_errors="truth" in typed,
+        can_allow_missing=_takes(record, "missing"),
     )
     passed_on = ("where", "by", "group", "on", "independent", "count_totals", "encoding", "sheet", "growing")
     request = Request(
@@ -164,7 +167,7 @@ def _request(record: Procedure, values: dict[str, Any], typed: dict[str, Any], w
         can_group=GROUPS in record.columns,
         **{name: typed[name] for name in passed_on if name in typed},
     )
-    main, columns = _main_columns(record), typed.get("column", [])
+    main, columns = _main_columns(record), list(typed.get("column", ()))
     named = {each: typed[each.name] for each in record.columns if each not in main and each.name in typed}
     if _compares_runs(main) and len(columns) == 1:
         request = _runs(request, words, columns[0], main[0].holds == "table")
@@ -288,7 +291,7 @@ def _run(record: Procedure, values: dict[str, Any], sample: FileSample) -> Any:
     return replace(result, source=sample.source, notes=sample.notes + result.notes)
 
 
-def read_pairs(texts: list[str], option: str, noun: str, example: str) -> dict[str, float]:
+def read_pairs(texts: Iterable[str], option: str, noun: str, example: str) -> dict[str, float]:
     """A number for each name, typed as in the example."""
     numbers: dict[str, float] = {}
     for pair in (pair for text in texts for pair in text.split(",")):

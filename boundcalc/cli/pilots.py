@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, get_args, get_origin
+from typing import Any, get_args, get_origin
 
-import typer
+import click
 
 from boundcalc.cli import file_options
 from boundcalc.cli.shared import flag
@@ -49,18 +49,14 @@ def _reader(record: Procedure) -> Procedure | None:
     return pilot and (_TWO if any(get_origin(each) is tuple for each in get_args(pilot)) else _ONE)
 
 
-def declared(record: Procedure) -> dict[str, Any]:
-    if (reader := _reader(record)) is None:
-        return {}
-    options = file_options.declared(reader)
-    kind, words = get_args(options["words"])
-    help_text = f"A pilot, if there is one: scores of other examples from the same source. {words.help}"
-    return options | {"words": Annotated[kind, typer.Argument(metavar=words.metavar, help=help_text)]}
+def parameters(record: Procedure) -> list[click.Parameter]:
+    opening = "A pilot, if there is one: scores of other examples from the same source. "
+    return [] if (reader := _reader(record)) is None else file_options.parameters(reader, opening)
 
 
 def run(record: Procedure, values: dict[str, Any], typed: dict[str, Any]) -> Any:
     """Run a procedure that has no columns, with the pilot that the file options `typed` describe."""
-    if not (typed := {name: x for name, x in typed.items() if x}) or (reader := _reader(record)) is None:
+    if not typed or (reader := _reader(record)) is None:
         return record.run(**values)
     if "words" not in typed:
         raise BoundError(f"{flag(next(iter(typed)))} is for a pilot. Name its file, or leave that out.")

@@ -8,9 +8,9 @@ import contextlib
 import sys
 from collections.abc import Callable
 from importlib.util import find_spec
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 _BANNER = """\
 boundcalc: bc, catalog, rules, s (symbols), check, falsify, plan, load, define, save, sqrt, log, exp, np,
@@ -26,18 +26,8 @@ def namespace() -> dict[str, Any]:
     import boundcalc as bc
 
     names = {"bc": bc, "np": np, "sympy": sympy, "s": bc.symbols, "symbols": bc.symbols}
-    own: tuple[str, ...] = (
-        "catalog",
-        "rules",
-        "check",
-        "falsify",
-        "plan",
-        "load",
-        "define",
-        "save",
-        "BoundError",
-    )
-    own += ("variables", "derive", "statistic", "u_statistic", "maximum", "minimum")
+    own = ["catalog", "rules", "check", "falsify", "plan", "load", "define", "save", "BoundError"]
+    own += ["variables", "derive", "statistic", "u_statistic", "maximum", "minimum"]
     names |= {name: getattr(bc, name) for name in own}
     return names | {"Rational": sympy.Rational} | {name: _elementary(name) for name in ("sqrt", "log", "exp")}
 
@@ -120,13 +110,12 @@ def _ipython(names: dict[str, Any]) -> None:
     app.start()
 
 
-def repl(
-    plain: Annotated[
-        bool, typer.Option("--plain", help="Use Python's own console, even with IPython.")
-    ] = False,
-) -> None:
+@click.command()
+@click.option("--plain", is_flag=True, help="Use Python's own console, even with IPython.")
+def repl(plain: bool) -> None:
     """Open a prompt with the catalog and the rules loaded."""
     (_plain_console if plain or not find_spec("IPython") else _ipython)(namespace())
 
 
-COMMANDS = {"repl": repl}
+def command(name: str) -> click.Command:
+    return repl

@@ -3,25 +3,30 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from boundcalc.errors import BoundError, quoted
 from boundcalc.foundation.result import plain
 
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-PlotFile = Annotated[
-    Path | None, typer.Option("--plot", metavar="FILE", help="Also draw it: .png, .svg or .pdf.")
-]
+ENTRY = click.argument("name", metavar="ID", help="A catalog id, or the path of your own .toml entry.")
+VALUES = click.argument("values", nargs=-1, metavar="[NAME=VALUE]...", help="Such as eps=1% size=2^100.")
+JSON = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+PLOT = click.option("--plot", type=Path, metavar="FILE", help="Also draw it: .png, .svg or .pdf.")
 
 
 def flag(name: str) -> str:
     """The option for a keyword."""
     return "--" + name.replace("_", "-")
+
+
+def typed_only(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that were typed."""
+    return {name: value for name, value in options.items() if value is not None and value != ()}
 
 
 def _number(text: str, name: str) -> int | Fraction:

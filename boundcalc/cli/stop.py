@@ -5,15 +5,16 @@ They keep no state. Each call walks the file from its start, so it stops where a
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import click
+
 from boundcalc import procedures
 from boundcalc.cli import builder, file_options
-from boundcalc.cli.shared import PlotFile, emit
+from boundcalc.cli.shared import JSON, PLOT, emit, typed_only
 from boundcalc.errors import BoundError, NoRows
 from boundcalc.foundation.display import Sheet
 from boundcalc.foundation.result import Result
@@ -52,19 +53,15 @@ class _RunOnFile(Result):
         return self.run.to_dict() | {"notes": list(self.notes), "source": dict(self.source)}
 
 
-def stop_commands() -> dict[str, Callable[..., int]]:
-    return {f"stop-{kind}": _command(kind) for kind in _KINDS}
-
-
-def _command(kind: str) -> Callable[..., int]:
-    (summary, unused), record = _KINDS[kind], procedures.find(f"plan_{kind}")
-    names = {"as_json", *(each.name for each in record.options)} - {"pilot", "sequential", *unused}
-    offered, is_paired = inspect.signature(builder.command(record)).parameters, kind == "comparison"
-    planning = {name: each for name, each in offered.items() if name in names}
+def command(name: str) -> click.Command:
+    kind = name.removeprefix("stop-")
+    (summary, unused), record, is_paired = _KINDS[kind], procedures.find(f"plan_{kind}"), kind == "comparison"
+    left_out = {"pilot", "sequential", *unused, *record.python_only}
+    planning = [each for each in record.options if each.name not in left_out]
 
     def stop(as_json: bool, plot: Path | None, **typed: Any) -> int:
-        typed = {name: value for name, value in typed.items() if value is not None}
-        options = {name: typed.pop(name) for name in planning if name in typed}
+        typed = typed_only(typed)
+        options = {each.name: typed.pop(each.name) for each in planning if each.name in typed}
         try:
             plan = record.run(**options, sequential=True)
         except BoundError as problem:
@@ -89,9 +86,8 @@ def _command(kind: str) -> Callable[..., int]:
             return _GO_ON
         return 0 if all(getattr(answer, "passed", True) for answer in answers) else _NOT_PROVED
 
-    declared = file_options.declared(_reading(is_paired, list, [])) | {"plot": PlotFile}
-    parameters = [*planning.values(), *builder.keywords(declared)]
-    return builder.as_command(stop, parameters, f"{summary}\n{_STATUSES}")
+    parameters = [*map(builder.parameter, planning), *file_options.parameters(_reading(is_paired, list, []))]
+    return PLOT(JSON(click.Command(name, callback=stop, params=parameters, help=f"{summary}\n{_STATUSES}")))
 
 
 def _reading(is_paired: bool, start: Callable[[], Any], runs: list[Run[Any]]) -> Procedure:

@@ -21,9 +21,10 @@ from boundcalc.procedures.common.scores import UNIT, Bounds, admitted
 
 _UNREADABLE = math.inf
 _MISSING = (
-    ". Leaving it out could bias the result. Give it a value, or pass --missing worst for limits that hold "
-    "whatever it was. If the row is no observation, leave it out with --where."
+    ". Leaving it out could bias the result. Give it a value{}. If the row is no observation, leave it out "
+    "with --where."
 )
+_OR_WORST = ", or pass --missing worst for limits that hold whatever it was"
 _OUTSIDE = (
     "Correct it, give bounds that hold every possible score, or map it with --labels. "
     "If it stands for no score, name it with --missing-value."
@@ -53,6 +54,8 @@ class Scoring:
     decimal: str | None = None
     needs_bounds: bool = True
     counts_errors: bool = False
+    #: Whether the command takes --missing, so that an error may advise it.
+    can_allow_missing: bool = True
 
     def __post_init__(self) -> None:
         if self.labels and self.truth:
@@ -202,7 +205,7 @@ class Scoring:
         if missing.all() and len(values) > 1:
             problem = ". No row has a score there. Check the column's name and the run that wrote it."
         elif missing[at]:
-            problem = _MISSING
+            problem = _MISSING.format(_OR_WORST if self.can_allow_missing else "")
         elif math.isfinite(values[at]):
             problem = f", outside the bounds {self.bounds}. {_OUTSIDE}"
         elif self.labels:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import numbers
-import secrets
 from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any, Literal, SupportsFloat, TypeAlias, TypeVar, get_args
 
@@ -133,6 +132,8 @@ def read_flag(value: object, name: str) -> bool:
 
 def read_seed(value: object) -> int:
     """A whole number that reproduces a run. None asks for a fresh one, and a generator supplies one."""
+    import secrets
+
     import numpy as np
 
     if value is None:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections.abc import Callable
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
-import numpy as np
 from flint import ctx
 
 BASE_BITS = 96
@@ -78,6 +78,7 @@ if hasattr(os, "register_at_fork"):  # Windows cannot fork
 def with_default_settings(function: Callable[_Arguments, _Value]) -> Callable[_Arguments, _Value]:
     """Run a public call under the default settings of python-flint and NumPy, and restore the caller's.
 
+    >>> import numpy as np
     >>> with np.errstate(all="raise"):
     ...     float(with_default_settings(np.exp)(-1000.0))
     0.0
@@ -85,6 +86,11 @@ def with_default_settings(function: Callable[_Arguments, _Value]) -> Callable[_A
 
     @wraps(function)
     def call(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Value:
+        if "numpy" not in sys.modules:  # then it has no settings of the caller's, and may never be needed
+            with _CALLS:
+                return function(*arguments, **options)
+        import numpy as np
+
         with _CALLS, np.errstate(all="warn", under="ignore"):
             if not np.get_printoptions()["legacy"]:
                 return function(*arguments, **options)

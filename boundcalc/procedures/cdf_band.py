@@ -110,5 +110,4 @@ PROCEDURE = Procedure(
     theorems=("dkw_massart",),
     columns=(Column("data", "The values."),),
     coverage=Coverage(lambda law, _: law, _holds_law),
-    has_command=False,
 )

@@ -218,7 +218,6 @@ PROCEDURE = Procedure(
     ),
     help=HELP
     | {"paired": "Whether each row holds both scores of one example.", "names": "The two models' names."},
-    planned_by=("plan_comparison",),
     coverage=Coverage(
         lambda law, _: law.mean("first") - law.mean("second"), tried={"names": (("new", "old"),)}
     ),

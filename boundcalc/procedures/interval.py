@@ -248,7 +248,6 @@ PROCEDURE = Procedure(
         "n": "How many outcomes there were.",
         "unlabelled": "Rows without a score were not chosen for labelling. Only their proxy is used.",
     },
-    planned_by=("plan", "plan_interval", "plan_target"),
     coverage=Coverage(lambda law, _: law.mean("data")),
     has_plot=True,
     python_only=("axis", "subgroups"),

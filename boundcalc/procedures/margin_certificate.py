@@ -226,5 +226,4 @@ PROCEDURE = Procedure(
         },
         rows=150,
     ),
-    has_command=False,
 )

@@ -92,7 +92,6 @@ PROCEDURE = Procedure(
         "variance": "A limit on the variance of one value, known beforehand.",
         "seed": "The seed that an earlier run printed, to repeat it.",
     },
-    planned_by=("plan",),
     coverage=Coverage(lambda law, _: law.mean("data"), tried={"variance": (0.25,)}, rows=12, can_miss=False),
     needs_bounds=False,
 )

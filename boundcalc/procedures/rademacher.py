@@ -272,5 +272,4 @@ PROCEDURE = Procedure(
     hypotheses=("the seed is fresh, or was chosen without seeing the data",),
     theorems=("mcdiarmid", "massart", "linear_l2_rademacher", "linear_l1_rademacher"),
     columns=(Column("values", "One column for each function.", "table"),),
-    has_command=False,
 )

@@ -7,11 +7,10 @@ import sys
 from dataclasses import dataclass
 
 import pytest
-import typer
 
 from boundcalc import procedures
 from boundcalc.cli import application
-from boundcalc.cli.builder import command
+from boundcalc.cli.builder import procedure_command
 from boundcalc.foundation.arguments import Number, Pair
 from boundcalc.foundation.display import Sheet
 from boundcalc.procedures.common.record import GROUPS, Column, Procedure
@@ -44,8 +43,7 @@ def echo(
 def test_a_new_procedure_gets_the_file_options(tmp_path, capsys):
     (path := tmp_path / "new.csv").write_text("id,y,s,judge,split\n7,cat,1,0.5,a\n8,2.0,0,0.25,a\n9,,,,b\n")
     columns = (Column("truth", "", "ids"), Column("score", ""), GROUPS, Column("proxy", ""))
-    app = typer.Typer()
-    app.command()(command(Procedure(echo, (), (), columns)))
+    app = procedure_command(Procedure(echo, (), (), columns))
     line = "y s --weight 5% --bounds 0 1 --proxy judge --group id --where split=a"
     assert app([str(path), *line.split()], standalone_mode=False) == 0
     assert capsys.readouterr().out == (
@@ -55,9 +53,10 @@ def test_a_new_procedure_gets_the_file_options(tmp_path, capsys):
 
 
 def test_every_option_of_a_procedure_is_offered_with_help():
-    commands = typer.main.get_command(application()).commands
-    records = [record for record in map(procedures.find, procedures.names()) if record.has_command]
-    assert len(records) >= 7
+    commands = application().commands
+    records = [procedures.find(name) for name in procedures.names() if name.replace("_", "-") in commands]
+    python_only = {"cdf_band", "margin_certificate", "rademacher", "sequence", "sequence_difference"}
+    assert set(procedures.names()) - {record.name for record in records} == python_only
     for record in records:
         offered = {each.name: each.help for each in commands[record.name.replace("_", "-")].params}
         assert all(offered.values())
@@ -75,3 +74,9 @@ def test_a_small_file_loads_no_large_library(content):
     )
     done = subprocess.run([sys.executable, "-c", script], input=content, capture_output=True, text=True)
     assert (done.stdout[:8], done.stdout[-3:]) == ("With 95%", "[]\n")
+
+
+def test_the_list_of_commands_loads_none_of_them():
+    script = "import sys; from boundcalc.cli import main; main([]); print('numpy' in sys.modules)"
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+    assert "stop-target" in printed and printed.endswith("False\n")

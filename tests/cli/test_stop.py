@@ -58,3 +58,8 @@ def test_runs_are_paired_as_far_as_both_have_come(run):
 def test_a_sorted_file_is_bad_input(run):
     code, text = run(f"stop-target a.jsonl --column ok {TARGET}", a_jsonl=lines(np.arange(100) < 40))
     assert code == 2 and "sorted" in text
+
+
+def test_a_missing_score_gets_only_advice_that_can_be_taken(run):
+    code, text = run(f"stop-target a.csv --column ok {TARGET}", a_csv="id,ok\n1,true\n2,\n")
+    assert code == 2 and "Give it a value" in text and "--missing" not in text

@@ -6,8 +6,6 @@ import re
 from itertools import groupby
 from pathlib import Path
 
-import typer
-
 import boundcalc as bc
 from boundcalc.catalog.index import paths
 from boundcalc.cli import application
@@ -160,7 +158,7 @@ def api_page():
         "lists as `[100,1000]`. `--json` prints\n"
         "`to_dict()`. Bad input gives one line on standard error and exit status 2."
     )
-    for name, command in typer.main.get_command(application()).commands.items():
+    for name, command in application().commands.items():
         arguments = [(p.metavar or p.name).upper() for p in command.params if p.param_type_name == "argument"]
         options = [
             f"| `{p.opts[0]}` | {_escaped(p.help or '')} |"

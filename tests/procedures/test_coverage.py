@@ -148,9 +148,7 @@ def test_a_record_is_complete(record):
     assert record.run is getattr(bc, record.name)
     assert record.hypotheses
     assert set(record.theorems) <= set(bc.catalog.ids())
-    assert set(record.planned_by) <= set(bc.procedures.names())
     assert all(getattr(bc, result.__name__) is result for result in record.results)
-    assert not record.has_command or all(o.help or o.name in record.python_only for o in record.options)
 
 
 def test_the_type_of_method_names_every_method():

@@ -11,9 +11,9 @@ import numpy as np
 from flint import fmpq
 
 from boundcalc.errors import BoundError
-from boundcalc.foundation.arguments import Side, per_side, read_seed
+from boundcalc.foundation.arguments import Side, per_side, read_choice, read_seed
 from boundcalc.foundation.exact import EPSILON, float_below, nearest_float
-from boundcalc.procedures.common.methods import Method, read_method, require_ends
+from boundcalc.procedures.common.methods import METHODS, Method, require_ends
 from boundcalc.procedures.common.results import FIXED_N, Interval, independent
 from boundcalc.procedures.common.samples import Samples
 from boundcalc.procedures.common.scores import Bounds, Scores, read_risk
@@ -30,7 +30,7 @@ class Analysis:
 
     @classmethod
     def read(cls, method: object, delta: object, missing: object, seed: object) -> Analysis:
-        chosen = read_method("gaffke" if method is None else method)
+        chosen = METHODS[read_choice("gaffke" if method is None else method, "method", METHODS)]
         if isinstance(missing, str) and missing == "worst" and not chosen.is_monotone:
             raise BoundError(
                 f'missing="worst" is not valid with the method {chosen.name}, whose limits can fall when a '

@@ -12,7 +12,7 @@ import numpy as np
 from flint import fmpq
 
 from boundcalc.errors import BoundError
-from boundcalc.foundation.arguments import Side, read_choice
+from boundcalc.foundation.arguments import Side
 from boundcalc.foundation.exact import EPSILON, float_below, nearest_float
 from boundcalc.procedures.common.samples import Samples
 from boundcalc.procedures.common.sortedness import is_evidently_sorted
@@ -187,10 +187,3 @@ METHODS = {
         Method("hoeffding", "hoeffding", _beyond_mean(_hoeffding)),
     )
 }
-
-
-def read_method(method: object) -> Method:
-    """A method by its name, or by that of its theorem."""
-    if isinstance(method, str):
-        method = method.lower().replace("-", "_").removesuffix("_interval").removeprefix("chernoff_")
-    return METHODS[read_choice(method, "method", METHODS)]

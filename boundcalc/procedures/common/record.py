@@ -103,8 +103,7 @@ class Procedure:
     """The module `procedures/NAME.py` defines the function NAME, and its record as PROCEDURE.
 
     `hypotheses` are those that hold under every option, and `theorems` are ids in the catalog. `help` has a
-    line for each option that procedures do not share. `planned_by` names the procedures that size its sample.
-    A plan has no columns and no `coverage`.
+    line for each option that procedures do not share. A plan has no columns and no `coverage`.
     """
 
     run: Callable[..., Any]
@@ -113,7 +112,6 @@ class Procedure:
     columns: tuple[Column, ...] = ()
     counts: tuple[str, ...] = ()  # options that together stand in for the columns
     help: Mapping[str, str] = field(default_factory=dict)
-    planned_by: tuple[str, ...] = ()
     coverage: Coverage | None = None
     has_command: bool = True
     has_plot: bool = False
