@@ -1,17 +1,7 @@
-"""An interval for a bounded mean that stays valid however often one looks.
-
-Against each candidate mean m, a fixed portfolio of bettors each stake a constant fraction f, so that a
-value x in [0, 1] multiplies a bettor's capital by 1 + f (x/m - 1). At the true mean the portfolio is a
-nonnegative martingale, and Ville's inequality bounds its maximum over all time.
-
-The stream is kept as a histogram, each value shared between its two neighbouring grid points so as to keep
-its mean. The log of the multiplier is concave in x, so the histogram can only understate the capital.
-Constant fractions make the capital, and so the interval, independent of the order of the values.
-"""
+"""An interval for a bounded mean that stays valid however often one looks."""
 
 from __future__ import annotations
 
-import math
 from typing import Any, cast
 
 import numpy as np
@@ -22,7 +12,6 @@ from boundcalc.foundation.arguments import Number, Pair, Side, per_side, read_si
 from boundcalc.foundation.columns import read_numbers
 from boundcalc.foundation.display import Sheet
 from boundcalc.foundation.exact import EPSILON, nearest_float
-from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import with_default_settings
 from boundcalc.foundation.result import Result
 from boundcalc.procedures.common.record import Column, Coverage, Procedure
@@ -30,19 +19,12 @@ from boundcalc.procedures.common.results import Interval, OneInterval
 from boundcalc.procedures.common.scores import UNIT, Bounds, Data, read_range, read_risk, within
 from boundcalc.procedures.common.sortedness import is_evidently_sorted
 from boundcalc.procedures.common.streams import Resumable, is_plain
-from boundcalc.procedures.engines.betting import last_rejected, log_capital_threshold
+from boundcalc.procedures.engines.betting import log_capital_threshold
+from boundcalc.procedures.engines.portfolio import CELLS, GRID, add_to_histogram, refuted_means
 
-_CELLS = 256
-_GRID = np.linspace(0, 1, _CELLS + 1)
 _TRACE_LENGTH = 64
+_CHUNK = 2**14
 _COMMON_MEAN = "each has the same mean, given those before it"
-
-# A bettor's odds f/(1 - f) are boldness * sqrt(m/(1 - m)), under which capital falls as m rises. The best
-# boldness is about 3/sqrt(n) for 0/1 values, and more for values that vary less. The weights are flat
-# where n is in the hundreds and thousands, and fall off slowly enough for any length of stream.
-_BOLDNESS = 32 * 0.6 ** np.arange(40)
-_WEIGHTS = np.minimum(1, np.minimum((_BOLDNESS / 0.1) ** 1.25, 2 / _BOLDNESS))
-_WEIGHTS /= _WEIGHTS.sum() * (1 + 1e-12)
 
 
 class Monitor(Resumable, Result):
@@ -59,9 +41,8 @@ class Monitor(Resumable, Result):
         self.n = 0
         self.trace: list[tuple[int, float, float, float]] = []
         self._threshold = log_capital_threshold(per_side(exact_delta, self.side))
-        self._histogram = np.zeros(_CELLS + 1)
-        self._refuted = (0.0, 0.0)  # how far in from each end of [0, 1] any look has refuted means
-        self._looked = 0, self._refuted  # the count at the last look, and what that look refuted
+        self._histogram = np.zeros(CELLS + 1)
+        self._refuted = [0.0, 0.0]  # how far in from each end of [0, 1] any look has refuted means
         self._next_look, self._trace_ratio = 1, 1.1
 
     def update(self, values: Data | float) -> Monitor:
@@ -69,8 +50,8 @@ class Monitor(Resumable, Result):
         if not self.admits(values) or self.n + 1 == self._next_look:
             return self._take_batch(values)
         bounds = self.bounds or UNIT
-        position = (float(cast(float, values)) - bounds.low) / bounds.width * _CELLS
-        cell = min(int(position), _CELLS - 1)
+        position = (float(cast(float, values)) - bounds.low) / bounds.width * CELLS
+        cell = min(int(position), CELLS - 1)
         self._histogram[cell] += cell + 1 - position
         self._histogram[cell + 1] += position - cell
         self.n += 1
@@ -94,21 +75,21 @@ class Monitor(Resumable, Result):
         unit = (self.bounds or UNIT).to_unit(self.read(values))
         # A sorted batch is not in its order of arrival, so its parts say nothing about drift.
         looks_inside = not is_evidently_sorted(unit)
-        while len(unit) >= self._next_look - self.n:
-            head, unit = np.split(unit, [self._next_look - self.n])
-            self._count(head)
-            self._next_look = self.n + 1 + self.n // (4 if self.n < 100 else 10)
-            if looks_inside:
-                self._look()
-        if len(unit):
-            self._count(unit)
+        while len(unit):
+            size = min(self._next_look - self.n, len(unit), _CHUNK)
+            add_to_histogram(self._histogram, unit[:size])
+            self.n, unit = self.n + size, unit[size:]
+            if self.n == self._next_look:
+                self._next_look += 1 + self.n // (4 if self.n < 100 else 10)
+                if looks_inside:
+                    self._look()
         return self
 
     @with_default_settings
     def interval(self) -> OneInterval:
         """The interval now. With probability 1 - delta, every interval ever returned holds the mean."""
         # Earlier looks would narrow it, but only if the values truly came in their order of arrival.
-        refuted, notes = self._looked[1] if self._looked[0] == self.n else self._refuted_now(self.side), []
+        refuted, notes = refuted_means(self._histogram, self._threshold), []
         if sum(map(max, refuted, self._refuted)) > 1:
             notes.append(
                 "No single mean fits both the earlier and the later values, which is evidence that the "
@@ -131,28 +112,19 @@ class Monitor(Resumable, Result):
     def to_dict(self) -> dict[str, Any]:
         return self.interval().to_dict()
 
-    def _summary(self, refuted: tuple[float, float]) -> tuple[float, float, float]:
+    def _summary(self, refuted: list[float]) -> tuple[float, float, float]:
         """Low, high and estimate on the user's scale. Before any value, the estimate is the midpoint."""
         bounds = self.bounds or UNIT
         low = 0.0 if self.side == "upper" else refuted[0]
         high = 1.0 if self.side == "lower" else min(1 - refuted[1] + 2 * EPSILON, 1.0)
         low, high = bounds.from_unit(low, high)
-        mean = float(self._histogram @ _GRID) / self.n if self.n else 0.5
+        mean = float(self._histogram @ GRID) / self.n if self.n else 0.5
         return float(low), float(high), min(bounds.low + bounds.width * mean, bounds.high)
-
-    def _count(self, unit: Floats) -> None:
-        position = unit * _CELLS
-        cell = position.astype(np.intp)
-        above = np.bincount(cell, position - cell, _CELLS + 1)
-        self._histogram += np.bincount(cell, minlength=_CELLS + 1) - above
-        self._histogram[1:] += above[:-1]
-        self.n += len(unit)
 
     def _look(self) -> None:
         """Serve the trace and the note on drift. Looks come at fixed counts, whatever the batches."""
-        refuted = self._refuted_now("two")
-        self._looked = self.n, refuted
-        self._refuted = max(refuted[0], self._refuted[0]), max(refuted[1], self._refuted[1])
+        refuted = refuted_means(self._histogram, self._threshold)
+        self._refuted = list(map(max, refuted, self._refuted))
         if not self.trace or self.n >= self._trace_ratio * self.trace[-1][0]:
             low, high, estimate = self._summary(refuted)
             self.trace.append((self.n, estimate, low, high))
@@ -162,30 +134,6 @@ class Monitor(Resumable, Result):
             for row in rows:
                 if row[0] >= self._trace_ratio * self.trace[-1][0]:
                     self.trace.append(row)
-
-    def _refuted_now(self, side: Side) -> tuple[float, float]:
-        return (
-            0.0 if side == "upper" else self._lower_limit(self._histogram),
-            0.0 if side == "lower" else self._lower_limit(self._histogram[::-1]),
-        )
-
-    def _lower_limit(self, histogram: Floats) -> float:
-        used = np.flatnonzero(histogram)
-        points, counts = _GRID[used], histogram[used]
-        # Leaving out bettors too timid to have gained anything yet only understates the capital.
-        bettors = np.count_nonzero(_BOLDNESS * math.sqrt(self.n) > 0.3) or len(_BOLDNESS)
-        boldness, log_weights = _BOLDNESS[:bettors], np.log(_WEIGHTS[:bettors])
-        threshold = self._threshold + 1e-9
-
-        def excess(mean: float) -> float:
-            odds = boldness * math.sqrt(mean / (1 - mean))
-            gains = (odds / (1 + odds))[:, None] * (points / mean - 1)
-            return float(np.logaddexp.reduce(np.log1p(gains, out=gains) @ counts + log_weights)) - threshold
-
-        mean = min(float(points @ counts) / self.n, 1 - 1e-15)
-        error = math.sqrt(float((points - mean) ** 2 @ counts) * threshold) / self.n
-        reach = error + mean * threshold / self.n / 2
-        return last_rejected(excess, mean, (mean - times * reach for times in (1.7, 1.45, 2, 1, 5)))
 
 
 def sequence(*, bounds: Pair | None = None, delta: Number = 0.05, side: Side = "two") -> Monitor:
@@ -213,5 +161,4 @@ PROCEDURE = Procedure(
         lambda law, _: law.mean("values"),
         run=lambda values, **options: sequence(**options).update(values).interval(),
     ),
-    has_command=False,
 )

@@ -127,5 +127,4 @@ PROCEDURE = Procedure(
         lambda law, _: law.mean("first") - law.mean("second"),
         run=lambda first, second, **options: sequence_difference(**options).update(first, second).interval(),
     ),
-    has_command=False,
 )

@@ -2,10 +2,12 @@ import copy
 import math
 import pickle
 
+import mpmath
 import numpy as np
 import pytest
 
 import boundcalc as bc
+from boundcalc.procedures.engines import portfolio
 
 
 @pytest.mark.parametrize(("points", "weights"), [((0, 1), (0.8, 0.2)), ((0, 0.3, 1), (0.2, 0.7, 0.1))])
@@ -114,3 +116,20 @@ def test_the_order_within_the_stream_does_not_move_the_limits():
     rows = np.arange(23) < 12
     limits = {tuple(bc.sequence().update(np.roll(rows, k)).interval()) for k in range(0, 23, 4)}
     assert len(limits) == 1
+
+
+@pytest.mark.parametrize(("n", "ones"), [(1, 1), (23, 12), (1000, 10), (10**6, 300_000), (10**6, 10**6)])
+@pytest.mark.parametrize("delta", [0.9, 0.05, 1e-200])
+def test_each_limit_is_just_short_of_where_the_capital_reaches_its_threshold(n, ones, delta):
+    def capital(mean, ones):
+        return mpmath.fsum(
+            mpmath.exp(w) * (1 + c) ** ones / (1 + c * mean) ** n
+            for w, c in zip(portfolio._LOG_WEIGHTS, map(mpmath.mpf, portfolio._BOLDNESS), strict=True)
+        )
+
+    result = bc.sequence(delta=delta).update(np.arange(n) < ones).interval()
+    with mpmath.workdps(40):
+        assert capital(0, 0) <= 1 + 1e-12
+        for limit, count in (mpmath.mpf(result.low), ones), (1 - mpmath.mpf(result.high), n - ones):
+            assert limit == 0 or capital(limit, count) >= 2 / delta
+            assert capital(limit + 1e-8, count) < 2 / delta
