@@ -14,7 +14,7 @@ from boundcalc.asymptotics.sandwich import sandwiches
 from boundcalc.errors import BoundError
 from boundcalc.formula.nodes import rational
 from boundcalc.formula.special.chi_square import ChiSquareTail, WeightedChiSquareTail
-from boundcalc.formula.symbols import symbol
+from boundcalc.formula.symbols import names_in, symbol
 from boundcalc.foundation import matrices
 from boundcalc.foundation.arguments import read_count
 from boundcalc.foundation.display import Block, Math
@@ -107,8 +107,7 @@ def erm(hessian: ArrayLike, gradient_covariance: ArrayLike) -> ExcessRiskLaw:
     covariance, eigenvalues = sandwiches(hessian, gradient_covariance)
     entry, trace = _estimate("erm_asymptotics"), float(eigenvalues.sum())
     law = _weighted(entry, eigenvalues, 2 * symbol("n") * symbol("eps"), trace / (2 * _EXAMPLE_N))
-    general = [term for term in entry.hypotheses if term.name != "equal_sandwich"]
-    law |= {"id": "erm", "hypotheses": (*general, _spectrum("sandwich_spectrum", eigenvalues))}
+    law |= {"id": "erm", "hypotheses": _hypotheses(entry, "sandwich_spectrum", eigenvalues)}
     return ExcessRiskLaw(**law, covariance=covariance)
 
 
@@ -129,8 +128,7 @@ def clt(variance: Any) -> Estimate:
         raise BoundError("variance is the zero matrix, so the mean has no error to describe.")
     typical = float(np.sqrt((system.eigenvalues / _EXAMPLE_N).sum()))
     law = _weighted(entry, system.eigenvalues, symbol("n") * symbol("eps") ** 2, typical)
-    general = [term for term in entry.hypotheses if term.name != "variance_equals"]
-    law["hypotheses"] = (*general, _spectrum("covariance_spectrum", system.eigenvalues))
+    law["hypotheses"] = _hypotheses(entry, "covariance_spectrum", system.eigenvalues)
     law["quantity"] = quantity("mean_vector_error")
     return WeightedLaw(**law)
 
@@ -161,10 +159,11 @@ def _weights(eigenvalues: Floats) -> list[sympy.Rational]:
     return [_rounded(value) for value in eigenvalues if value > 0]
 
 
-def _spectrum(name: str, eigenvalues: Floats) -> Term:
-    """The hypothesis, with the weights as arguments for a scenario to read."""
-    arguments = {f"weight_{j}": weight for j, weight in enumerate(_weights(eigenvalues), 1)}
-    return replace(hypothesis(name), arguments=arguments)
+def _hypotheses(entry: Estimate, spectrum: str, eigenvalues: Floats) -> tuple[Term, ...]:
+    """The entry's, with the spectrum in place of those on its parameters. A scenario reads the weights."""
+    general = [term for term in entry.hypotheses if names_in(*term.expressions()) <= set(ASKED)]
+    weights = {f"weight_{j}": weight for j, weight in enumerate(_weights(eigenvalues), 1)}
+    return (*general, replace(hypothesis(spectrum), arguments=weights))
 
 
 def _weighted(entry: Estimate, eigenvalues: Floats, threshold: sympy.Expr, level: float) -> dict[str, Any]:

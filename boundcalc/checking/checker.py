@@ -13,6 +13,7 @@ from boundcalc.checking.examination import (
     report_on,
     results_of,
     why_unmeasured,
+    with_more_trials,
     worlds_at,
 )
 from boundcalc.checking.judging import OWN_EFFORT, SCENARIO_EFFORT, SEARCH_EFFORT, Effort
@@ -110,14 +111,17 @@ def _in_scenarios(point: Point, effort: Effort, runner: Runner) -> Report:
     seed = runner.seed[0]
     worlds = worlds_at(point, seed, searching=False)
     results = results_of(measurements(point, worlds.cases, effort, FALSE_ALARM / 2, runner))
-    if not results or results[0][0].verdict != "violated":
+    if not (effort.method or effort.trials):
+        results = with_more_trials(results)
+    is_refuted = results and results[0][0].verdict == "violated"
+    if not is_refuted and (effort.method is None or not worlds.cases):
         # The wider family of a search is reported only if it refutes, so that every counterexample replays.
-        wider = worlds_at(point, seed, searching=True).cases
-        if effort.method is None or not worlds.cases:
-            planned = measurements(
-                point, wider, replace(SEARCH_EFFORT, method=effort.method), FALSE_ALARM / 2, runner
-            )
-            results = [result for result in results_of(planned) if result[0].verdict == "violated"] + results
+        wider = worlds_at(point, seed, searching=True, among=worlds.wider).cases
+        wider += [case for case in worlds.unvarying if effort.method_for(case, point.target) != "exact"]
+        planned = measurements(
+            point, wider, replace(SEARCH_EFFORT, method=effort.method), FALSE_ALARM / 4, runner
+        )
+        results = [result for result in results_of(planned) if result[0].verdict == "violated"] + results
     if not results and effort.method and worlds.cases:
         _refuse_method(point, worlds.cases, effort)
     remark = _unused_trials(effort, results) if results else why_unmeasured(point.claim, worlds.needs)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -28,8 +28,12 @@ _IN_ORDER = (nodes.WeightedSum, nodes.RunningMaximum)
 #: In array elements: what one call of a Python function costs, and one nominal millisecond buys.
 _CALL_COST, _MILLISECOND = 1500, 8e5
 _MAX_TUPLES = 5000
+#: How many groups may be expected to have one outcome, because their laws are constant or nearly so.
+_MOST_CONSTANT = 10
 #: The chance that one estimated expectation misses. A search makes a few thousand at most.
 _MISS = 1e-12
+#: A statistic's range, from each atom's share of the rows and the share of one row; 0 gives the true value.
+_OfShares = Callable[[Floats, float], Span]
 _SYMMETRIC = (
     "The function gave the same value in every order of the rows that was tried, and is taken to always."
 )
@@ -65,6 +69,14 @@ class Evaluator:
                 linked = {index for index in under if expression.samples[index].size == size}
                 joined = set().union(*(group for group in self.groups if group & linked))
                 self.groups = [joined, *(group for group in self.groups if not group & linked)]
+        owners = {
+            name: place
+            for place, group in enumerate(self.groups)
+            for index in group
+            for name in expression.samples[index].names
+        }
+        #: The group from which each statistic takes its rows.
+        self.places = {each: owners[columns[0].variable] for each, columns in self.columns.items()}
         self._weight = 8 * sum(
             1
             for _ in sympy.preorder_traversal(
@@ -82,9 +94,13 @@ class Evaluator:
             for each, columns in self.columns.items()
         )
 
+    def may_list(self, elements: float) -> bool:
+        """Whether there is room for two outcomes of each group of samples."""
+        return len(self.groups) <= math.log2(elements / self._weight) + _MOST_CONSTANT
+
     def listed(self, laws: Sequence[RowLaw], log_floor: float, elements: float) -> ErrorLaw | None:
         """Every outcome, if that takes no more than about so many array elements of work."""
-        if any(isinstance(law, NormalLaw) for law in laws):
+        if not self.may_list(elements) or any(isinstance(law, NormalLaw) for law in laws):
             return None
         parts = self._parts(laws)
         if self.calls or self.is_ordered:
@@ -98,9 +114,12 @@ class Evaluator:
         is_partial = math.prod(part.ways for part in parts) > elements / cost
         if is_partial and self.calls:  # a rare outcome may still move the expectation
             return None
-        tables = [part.every_count(log_floor if is_partial else -math.inf, elements / cost) for part in parts]
-        if not all(tables) or math.prod(len(table[1]) for table in tables if table) > elements / cost:
-            return None
+        tables, outcomes = [], 1
+        for part in parts:
+            table = part.every_count(log_floor if is_partial else -math.inf, elements / cost)
+            if table is None or (outcomes := outcomes * len(table[1])) > elements / cost:
+                return None
+            tables.append(table)
         counts, log_masses = _joint(tables)
         if not self.calls:
             return ErrorLaw(self._errors(parts, counts, None, log_masses, cost), is_partial=is_partial)
@@ -120,14 +139,15 @@ class Evaluator:
         for call in self.calls:
             expectations[call], is_proved = self._estimated(call, parts, rng, int(elements / cost))
             doubt = doubt if is_proved else _UNLIMITED
-        low, high = self._truth(parts, expectations)
+        of_shares = self._of_shares(parts)
+        low, high = self._truth(parts, of_shares, expectations)
         centre = (low + high) / 2
 
         def draw(rng: np.random.Generator, count: int) -> Floats:
             if by_counts:
-                spans = self._spans(parts, [part.draw_counts(rng, count) for part in parts], {})
+                spans = self._spans(parts, of_shares, [part.draw_counts(rng, count) for part in parts], {})
             else:
-                spans = self._spans(parts, None, {k: v for p in parts for k, v in p.draw(rng, count).items()})
+                spans = self._spans(parts, of_shares, None, _drawn_rows(parts, rng, count))
             with np.errstate(all="ignore"):
                 least, most = enclosed(self.expression.formula, spans)
                 return sure_size(least - centre, most - centre, event.signs)
@@ -138,15 +158,11 @@ class Evaluator:
         samples = self.expression.samples
         return [DrawnRows.of([laws[i] for i in sorted(group)], samples[min(group)]) for group in self.groups]
 
-    def _part_of(self, statistic: Statistic, parts: Sequence[DrawnRows]) -> int:
-        variable = self.columns[statistic][0].variable
-        return next(index for index, part in enumerate(parts) if variable in part.values)
-
     def _cost(self, parts: Sequence[DrawnRows], by_counts: bool = False) -> float:
         """Array elements for one outcome."""
         cost = self._weight + _CALL_COST * len(self.calls)
         for statistic, order in self.orders.items():
-            part = parts[self._part_of(statistic, parts)]
+            part = parts[self.places[statistic]]
             order = order if isinstance(statistic, nodes.UStatistic) else 1
             cost += 3 * (len(part.masses) if by_counts else part.size) ** order
         return cost
@@ -154,37 +170,43 @@ class Evaluator:
     def _errors(
         self, parts: Sequence[DrawnRows], counts: Any, orders: Any, log_masses: Floats, cost: float
     ) -> Errors:
-        spans = self._spans(parts, counts, _draws(parts, orders) if orders else {})
+        of_shares = self._of_shares(parts)
+        spans = self._spans(parts, of_shares, counts, _draws(parts, orders) if orders else {})
         masses = np.exp(log_masses)
         with np.errstate(all="ignore"):
             expectations = {
                 call: _around(masses @ spans[call][0], 1e-11 * masses @ abs(spans[call][0]))
                 for call in self.calls
             }
-            low, high = self._truth(parts, expectations)
+            low, high = self._truth(parts, of_shares, expectations)
             least, most = enclosed(self.expression.formula, spans)
             return Errors(least - high, most - low, log_masses, len(masses) * cost / _MILLISECOND)
 
-    def _truth(self, parts: Sequence[DrawnRows], expectations: Mapping[Any, Span]) -> Span:
-        spans = dict(expectations)
-        for statistic in self.statistics:
-            if statistic not in spans:
-                part = parts[self._part_of(statistic, parts)]
-                spans[statistic] = self._from_shares(statistic, part, part.masses, 0.0)
+    def _truth(
+        self,
+        parts: Sequence[DrawnRows],
+        of_shares: Mapping[Statistic, _OfShares],
+        expectations: Mapping[Any, Span],
+    ) -> Span:
+        spans = {each: span(parts[self.places[each]].masses, 0.0) for each, span in of_shares.items()}
+        spans |= expectations
         with np.errstate(all="ignore"):
             low, high = map(float, enclosed(self.expression.formula, spans))
         require(math.isfinite(high - low), "the quantity has a true value")
         return low, high
 
-    def _spans(self, parts: Sequence[DrawnRows], counts: Any, draws: Mapping[str, Floats]) -> dict[Any, Span]:
+    def _spans(
+        self,
+        parts: Sequence[DrawnRows],
+        of_shares: Mapping[Statistic, _OfShares],
+        counts: Any,
+        draws: Mapping[str, Floats],
+    ) -> dict[Any, Span]:
         spans = {}
-        for statistic in self.statistics:
-            index = self._part_of(statistic, parts)
+        for statistic, index in self.places.items():
             part = parts[index]
-            if counts and not isinstance(statistic, Call):
-                spans[statistic] = self._from_shares(
-                    statistic, part, counts[index] / part.size, 1 / part.size
-                )
+            if counts and statistic in of_shares:
+                spans[statistic] = of_shares[statistic](counts[index] / part.size, 1 / part.size)
                 continue
             values = self._drawn(statistic, draws, parts)
             scale = abs(values)
@@ -208,15 +230,22 @@ class Evaluator:
         except Exception as failure:  # a user's function may need more rows than this
             raise Inapplicable(f"the function runs without the error {quoted(failure, 200)}") from failure
 
-    def _from_shares(self, statistic: Statistic, part: DrawnRows, shares: Floats, step: float) -> Span:
-        """A statistic, from each atom's share of the rows. One row is a `step`; 0 gives the true value."""
+    def _of_shares(self, parts: Sequence[DrawnRows]) -> dict[Statistic, _OfShares]:
+        return {
+            each: self._prepared(each, parts[index])
+            for each, index in self.places.items()
+            if not isinstance(each, Call)
+        }
+
+    def _prepared(self, statistic: Statistic, part: DrawnRows) -> _OfShares:
         columns, order = self.columns[statistic], self.orders[statistic]
         if isinstance(statistic, nodes.RunningMaximum):
-            return 0.0, 0.0
+            return lambda shares, step: (0.0, 0.0)
         if isinstance(statistic, nodes.MeanNorm | nodes.MeanDistance):
             vectors = part.values[columns[0].variable]
-            gaps = shares - part.masses if isinstance(statistic, nodes.MeanDistance) else shares
-            return _around(np.linalg.norm(gaps @ vectors, axis=-1), _ROUNDING * abs(vectors).max())
+            centre = part.masses if isinstance(statistic, nodes.MeanDistance) else 0
+            radius = _ROUNDING * abs(vectors).max()
+            return lambda shares, step: _around(np.linalg.norm((shares - centre) @ vectors, axis=-1), radius)
         require(len(part.masses) ** order <= _MAX_TUPLES, "the kernel has fewer rows")
         tuples = np.array(list(itertools.product(range(len(part.masses)), repeat=order))).T
 
@@ -231,16 +260,20 @@ class Evaluator:
             else at(0)
         )
         require(np.isfinite(kernel).all(), "every row has a value")
-        chances: Any = 1.0
-        for place, atoms in enumerate(tuples):  # rows are taken without replacement
-            taken = (tuples[:place] == atoms).sum(0)
-            chances = chances * np.maximum(shares[..., atoms] - taken * step, 0) / (1 - place * step)
-        low, high = _around(chances @ kernel, _ROUNDING * order * (chances @ abs(kernel)))
-        if isinstance(statistic, nodes.StandardDeviation):
-            return np.sqrt(low), np.sqrt(high)
         factor = sum(statistic.args[1:]) if isinstance(statistic, nodes.WeightedSum) else 1
         factor = float(part.size if isinstance(statistic, nodes.Total) else factor)
-        return (low * factor, high * factor) if factor > 0 else (high * factor, low * factor)
+        values, radii = factor * kernel, _ROUNDING * order * abs(factor * kernel)
+        is_root = isinstance(statistic, nodes.StandardDeviation)
+
+        def span(shares: Floats, step: float) -> Span:
+            chances = shares if order == 1 else shares[..., tuples[0]]
+            for place, atoms in enumerate(tuples[1:], 1):  # rows are taken without replacement
+                taken = (tuples[:place] == atoms).sum(0)
+                chances = chances * np.maximum(shares[..., atoms] - taken * step, 0) / (1 - place * step)
+            low, high = _around(chances @ values, chances @ radii)
+            return (np.sqrt(low), np.sqrt(high)) if is_root else (low, high)
+
+        return span
 
     def _is_symmetric(self, parts: Sequence[DrawnRows], orders: Sequence[Any]) -> bool:
         rng = np.random.default_rng(0)
@@ -258,7 +291,7 @@ class Evaluator:
         self, call: Call, parts: Sequence[DrawnRows], rng: np.random.Generator, trials: int
     ) -> tuple[Span, bool]:
         """Limits on a function's expectation, and whether they are proved, by McDiarmid's inequality."""
-        values = self._drawn(call, {k: v for part in parts for k, v in part.draw(rng, trials).items()}, parts)
+        values = self._drawn(call, _drawn_rows(parts, rng, trials), parts)
         require(np.isfinite(values).all(), "the function has a value on every sample")
         difference, log_term = self.expression.function(call).differences, math.log(2 / _MISS)
         if difference is None or any(part.population for part in parts):
@@ -273,6 +306,10 @@ def _around(value: Any, radius: Any) -> Span:
 
 def _draws(parts: Sequence[DrawnRows], orders: Sequence[Any]) -> dict[str, Floats]:
     return {k: v[order] for part, order in zip(parts, orders, strict=True) for k, v in part.values.items()}
+
+
+def _drawn_rows(parts: Sequence[DrawnRows], rng: np.random.Generator, count: int) -> dict[str, Floats]:
+    return {name: rows for part in parts for name, rows in part.draw(rng, count).items()}
 
 
 def _joint(tables: Sequence[Any]) -> tuple[list[Any], Floats]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -26,6 +27,7 @@ from boundcalc.theorems.statement import Statement
 _MILLISECONDS_PER_ELEMENT = 1e-5
 _MILLISECONDS_PER_VARIABLE = 2
 _CURVE_LEVELS = 48
+_MILLISECONDS_TO_DECIDE = 5000
 
 
 def fitting_scenarios(claim: Statement) -> list[Scenario]:
@@ -34,20 +36,20 @@ def fitting_scenarios(claim: Statement) -> list[Scenario]:
 
 
 def why_unmeasured(claim: Statement, needs: list[str]) -> str:
-    own = [term.text for term in claim.quantity.walk() if term.name == UNNAMED]
-    if own and claim.direction == "upper" and not any(term.name == "asserted" for term in claim.hypotheses):
-        return f"Words alone do not say how to draw {own[0]}. Pass sample=, which draws the whole quantity."
-    if claim.direction != "upper" and not fitting_scenarios(claim):
-        return (
-            f"No scenario for {claim.quantity.name} meets these hypotheses and can test this direction. "
-            f"Register one with directions={claim.direction!r}."
-        )
     if not fitting_scenarios(claim):
-        return (
-            f"No scenario for {claim.quantity.name} meets these hypotheses. Pass sample= to draw it yourself."
-        )
+        lack = f"No scenario for {claim.quantity.name} meets these hypotheses"
+        if claim.direction != "upper":
+            return f"{lack} and can test this direction. Register one with directions={claim.direction!r}."
+        return _in_words_alone(claim) or f"{lack}. Pass sample= to draw it yourself."
     unmet = f" One would if: {'; '.join(dict.fromkeys(needs))}." if needs else ""
-    return f"No scenario applies at these values.{unmet}"
+    return _in_words_alone(claim) or f"No scenario applies at these values.{unmet}"
+
+
+def _in_words_alone(claim: Statement) -> str:
+    own = [term.text for term in claim.quantity.walk() if term.name == UNNAMED]
+    if own and claim.direction == "upper":
+        return f"Words alone do not say how to draw {own[0]}. Pass sample=, which draws the whole quantity."
+    return ""
 
 
 @dataclass
@@ -57,23 +59,32 @@ class Worlds:
     cases: list[Case] = field(default_factory=list)
     needs: list[str] = field(default_factory=list)
     milliseconds: float = 0.0
+    #: The scenarios that have other worlds for a search, and the cases of those that have none.
+    wider: list[Scenario] = field(default_factory=list)
+    unvarying: list[Case] = field(default_factory=list)
 
 
-def worlds_at(point: Point, seed: int, searching: bool) -> Worlds:
+def worlds_at(point: Point, seed: int, searching: bool, among: list[Scenario] | None = None) -> Worlds:
     worlds = Worlds()
-    if written := point.claim.quantity.expression:  # each law is fitted to the facts variable by variable
-        variables = sum(len(sample.names) for sample in written.samples)
-        worlds.milliseconds = _MILLISECONDS_PER_VARIABLE * (variables - 1)
-    for scenario in fitting_scenarios(point.claim):
-        before = len(worlds.cases)
+    for scenario in fitting_scenarios(point.claim) if among is None else among:
+        before, setting = len(worlds.cases), point.setting((seed, _code(scenario.name)), searching)
         try:
-            for case in scenario.cases(point.setting((seed, _code(scenario.name)), searching)):
+            for case in scenario.cases(setting):
                 worlds.cases.append(case)  # those yielded before a withdrawal stand
         except Inapplicable as need:
             worlds.needs += filter(None, [str(need)])
         except OverflowError:
             worlds.needs.append("the numbers are within the range of floats")
         worlds.milliseconds += scenario.milliseconds if len(worlds.cases) > before else 0.1
+        if setting.breadth.was_asked:
+            worlds.wider.append(scenario)
+        else:
+            worlds.unvarying += worlds.cases[before:]
+    if worlds.cases and (written := point.claim.quantity.expression):
+        # Each law is fitted to the facts variable by variable.
+        worlds.milliseconds += _MILLISECONDS_PER_VARIABLE * (
+            sum(len(each.names) for each in written.samples) - 1
+        )
     return worlds
 
 
@@ -148,7 +159,48 @@ def results_of(planned: Iterable[Measurement]) -> list[Measured]:
     for measurement in planned:
         with contextlib.suppress(Inapplicable, OverflowError):
             results.append((measurement.finding(), measurement))
+    return _worst_first(results)
+
+
+def _worst_first(results: list[Measured]) -> list[Measured]:
     return sorted(results, key=lambda result: result[0].rank, reverse=True)
+
+
+def with_more_trials(results: list[Measured]) -> list[Measured]:
+    """The findings once the worst has been drawn again, for as long as more trials are likely to decide it.
+
+    The chances that the new limits mislead sum to half that of the first.
+    """
+    left, share = float(_MILLISECONDS_TO_DECIDE), 0.5
+    while results:
+        finding, measurement = results[0]
+        wanted = _trials_to_decide(finding)
+        affordable = measurement.trials * left / measurement.milliseconds if wanted < math.inf else 0
+        # The gap is itself an estimate, so a guess that is somewhat past the budget is still tried.
+        if affordable < max(2 * finding.trials, wanted / 4):
+            break
+        share /= 2
+        more = replace(measurement, trials=int(min(wanted, affordable)))
+        left -= more.milliseconds
+        if not (again := results_of([replace(more, alpha=more.alpha * share)])):
+            break
+        results = _worst_first([*again, *results[1:]])
+    return results
+
+
+def _trials_to_decide(finding: Finding) -> float:
+    """A guess, from the claim's distance to the estimate; infinite if the interval is not what is wanting."""
+    if finding.verdict != "inconclusive" or not finding.trials:
+        return math.inf
+    assert finding.interval and finding.claimed is not None and finding.observed is not None
+    (low, high), claimed = finding.interval, finding.claimed
+    if not low < claimed < high:
+        return math.inf
+    radius = (high if claimed > finding.observed else low) - finding.observed
+    if finding.log_claimed is not None and not finding.observed:  # the limit then falls as 1 / trials
+        return 4 * finding.trials * high / claimed
+    # A gap under a fifth of the radius is lost in the estimate's own noise.
+    return finding.trials * max(2 / max((claimed - finding.observed) / radius, 0.2) ** 2, 4)
 
 
 def report_on(point: Point, seed: int, results: Sequence[Measured], remark: str = "", **more: Any) -> Report:

@@ -15,9 +15,10 @@ from flint import fmpq
 
 from boundcalc.checking.judging import Target
 from boundcalc.checking.laws.base import Event, Inapplicable, log_of, rational
-from boundcalc.checking.setting import Arguments, Setting
+from boundcalc.checking.setting import Arguments, Breadth, Setting
 from boundcalc.errors import BoundError, NoSolution, quoted
 from boundcalc.formula.symbols import names_in, symbol
+from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.exact import MAX_BITS, midpoint
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import working_precision
@@ -66,20 +67,25 @@ class Point:
     def vacuous(self) -> bool:
         return self.target.log_delta == (-math.inf if self.target.is_lower else 0)
 
-    def setting(self, seed: tuple[int, ...], searching: bool) -> Setting:
+    @cached_property
+    def _terms(self) -> list[Arguments]:
+        """The quantity, then the hypotheses. All scenarios share them, so each number is computed once."""
+
         def read(term: Term) -> Arguments:
             parts = tuple(map(read, constraining(term.parts)))
             return Arguments(term.name, term.arguments, self._evaluate, parts, term.side, term.expression)
 
-        quantity, *hypotheses = map(read, (self.claim.quantity, *constraining(self.claim.hypotheses)))
-        target, claim = self.target, self.claim
+        return [read(term) for term in (self.claim.quantity, *constraining(self.claim.hypotheses))]
+
+    def setting(self, seed: tuple[int, ...], searching: bool) -> Setting:
+        (quantity, *hypotheses), target, claim = self._terms, self.target, self.claim
         along = {
             parameter.symbol: partial(self._relative_levels, name)
             for name, parameter in claim.parameters.items()
             if parameter.role != "advance" and "eps" in claim.parameters.keys() - claim.fixed.keys()
         }
         log_delta = target.log_delta or 0.0
-        return Setting(quantity, tuple(hypotheses), target.event, log_delta, seed, searching, along)
+        return Setting(quantity, tuple(hypotheses), target.event, log_delta, seed, Breadth(searching), along)
 
     def _relative_levels(self, name: str, values: Floats) -> Floats:
         assert isinstance(self.claim, Relation)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
@@ -16,10 +16,10 @@ from boundcalc.foundation.arguments import read_choice
 from boundcalc.theorems.statement import Direction
 
 Cases = Iterator[Case | tuple[str, Outcome]]
-Builder = Callable[[Setting], Cases]
+Builder = Callable[..., Cases]
 
 BOTH_WAYS: tuple[Direction, ...] = ("upper", "lower")
-#: By quantity, then by the scenario's name.
+#: By the term that it serves, then by the scenario's name.
 _REGISTERED: dict[str, dict[str, Scenario]] = {}
 
 
@@ -28,7 +28,8 @@ class Scenario:
     """A family of worlds for some quantities. Its fields are the arguments of `scenario`."""
 
     build: Builder
-    quantities: tuple[str, ...]
+    #: For each term that it serves, what `build` gets after the setting.
+    served: Mapping[str, tuple[object, ...]]
     meets: frozenset[str] | None
     tolerance: float | None
     milliseconds: float
@@ -39,23 +40,23 @@ class Scenario:
         return f"{self.build.__module__}.{self.build.__qualname__}"
 
     def cases(self, setting: Setting) -> Iterator[Case]:
-        for item in self.build(setting):
+        for item in self.build(setting, *self.served.get(setting.quantity.name, ())):
             case = Case(*item) if isinstance(item, tuple) and len(item) == 2 else item
             if not isinstance(case, Case) or not isinstance(case.outcome, Outcome):
                 raise BoundError(
                     f"{self.name} must yield a label and an outcome, such as a Binomial or a Value; "
                     f"got {quoted(item)}."
                 )
-            yield replace(case, tolerance=case.tolerance or self.tolerance)
+            yield replace(case, tolerance=self.tolerance) if self.tolerance and not case.tolerance else case
 
     def unregister(self) -> None:
         """Leave this scenario out of later checks."""
-        for quantity in self.quantities:
-            _REGISTERED[quantity].pop(self.name, None)
+        for term in self.served:
+            _REGISTERED[term].pop(self.name, None)
 
 
 def scenario(
-    quantity: str | Iterable[str],
+    quantity: str | Iterable[str] | Mapping[str, object],
     meets: str | Iterable[str] | None = (),
     tolerance: float | None = None,
     milliseconds: float = 0.3,
@@ -69,14 +70,20 @@ def scenario(
     search shares out its budget without consulting a clock. `directions` names the bounds that it can
     test: for "lower", no outcome may understate the quantity, as one for part of a class would; for
     "minimax", each is what the best of all methods achieves.
+
+    If `quantity` is a mapping, the generator gets the value for the claim's quantity as a second argument.
+    A hypothesis in place of a quantity stands for every quantity that is claimed under it.
     """
 
     def register(build: Builder) -> Scenario:
         for direction in _names(directions):
             read_choice(direction, "directions", get_args(Direction))
         met = None if meets is None else frozenset(_names(meets))
-        made = Scenario(build, _names(quantity), met, tolerance, milliseconds, _names(directions))
-        for name in made.quantities:
+        served = {
+            name: (quantity[name],) if isinstance(quantity, Mapping) else () for name in _names(quantity)
+        }
+        made = Scenario(build, served, met, tolerance, milliseconds, _names(directions))
+        for name in served:
             _REGISTERED.setdefault(name, {})[made.name] = made
         return made
 
@@ -88,9 +95,9 @@ def _names(names: str | Iterable[str]) -> tuple[str, ...]:
 
 
 @cache
-def _import_scenarios_of(quantity: str) -> None:
-    for module, quantities in SERVED.items():
-        if quantity in quantities.split():
+def _import_scenarios_of(term: str) -> None:
+    for module, terms in SERVED.items():
+        if term in terms.split():
             import_module(f"{__package__}.scenarios.{module}")
 
 
@@ -99,11 +106,10 @@ def scenarios_for(
 ) -> list[Scenario]:
     """Those that can meet every hypothesis. One with a tolerance may rest on a limit, so no bound gets it."""
     names = set(hypotheses)
-    # An asserted step is tested through its premises, whatever its quantity is called.
-    quantities = {quantity, "deduced"} if "asserted" in names else {quantity}
-    for name in quantities:
-        _import_scenarios_of(name)
-    offered = [each for name in sorted(quantities) for each in _REGISTERED.get(name, {}).values()]
+    terms = sorted({quantity, *names})
+    for term in terms:
+        _import_scenarios_of(term)
+    offered = [each for term in terms for each in _REGISTERED.get(term, {}).values()]
     # Sorted by file, so that a report does not depend on what was imported before.
     return [
         each

@@ -1,4 +1,4 @@
-"""The files of `scenarios/`, each with the quantities that it serves. A check imports only those it needs."""
+"""The files of `scenarios/`, each with the terms that it serves. A check imports only those it needs."""
 
 _DEVIATIONS = "deviation mean_deviation sum_deviation"
 _RADEMACHER = "empirical_rademacher rademacher"
@@ -51,7 +51,7 @@ SERVED = {
     "random_features": "spectral_measure fourier_kernel_deviation feature_approximation_error",
     "sampling": "stratified_miss buehler_miss hypergeometric_miss horizon_miss",
     "steps": """at_every_index chosen_member penalised_excess_risk supremum least_of_runs median_of_runs
-        deduced chance_above chance_of_reaching time_within time_below""",
+        asserted chance_above chance_of_reaching time_within time_below""",
     "tails": """cdf_deviation weighted_chi_square median_of_means_error top_eigenvalue matrix_sum_norm
         projection_distortion""",
     "tangent_kernels": """interpolation_distance linearization_error gradient_lipschitz eigenvalue_shortfall

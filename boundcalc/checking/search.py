@@ -27,6 +27,7 @@ from boundcalc.checking.examination import (
     report_on,
     results_of,
     why_unmeasured,
+    with_more_trials,
     worlds_at,
 )
 from boundcalc.checking.judging import OWN_EFFORT, SCENARIO_EFFORT, SEARCH_EFFORT
@@ -48,7 +49,7 @@ from boundcalc.theorems.statement import Statement
 
 # The budget is in nominal milliseconds, not read from a clock, so that a seed gives one report everywhere.
 _BUDGET = 1200.0
-#: No one has tested a bound that `derive` has just made, and its laws are dearer than a scenario's.
+#: No one has tested a bound that `derive` has just made, and its laws cost more than a scenario's.
 _DERIVED_BUDGET = 4000.0
 _MAX_POINTS = 500
 
@@ -113,16 +114,16 @@ def _reported(search: _Search, runner: Runner) -> Report:
         report = on_own_cases(point, sampler.cases(point), OWN_EFFORT, runner)
         return replace(report, points=len(search.found))
     if results[0][0].verdict == "inconclusive" and not isinstance(search, _ConstantSearch):
-        results = _with_more_draws(results, runner)
+        results = _as_checked(results, runner)
     return report_on(point, runner.seed[0], results, points=len(search.found))
 
 
-def _with_more_draws(results: list[Measured], runner: Runner) -> list[Measured]:
+def _as_checked(results: list[Measured], runner: Runner) -> list[Measured]:
     """The point as `check` measures it, if that includes the world which a few draws left undecided."""
     finding, point = results[0][0], results[0][1].point
     cases = worlds_at(point, runner.seed[0], searching=False).cases if finding.trials else []
     again = results_of(measurements(point, cases, SCENARIO_EFFORT, FALSE_ALARM / _MAX_POINTS, runner))
-    return again if any(each.scenario == finding.scenario for each, _ in again) else results
+    return with_more_trials(again) if any(each.scenario == finding.scenario for each, _ in again) else results
 
 
 @lru_cache(maxsize=64)

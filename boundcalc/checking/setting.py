@@ -85,6 +85,14 @@ class Arguments:
         return lambda point: float(self._evaluate(expression, {variable: point}))
 
 
+@dataclass
+class Breadth:
+    """Whether a search wants the wider family of worlds. A scenario that never asks has only one family."""
+
+    is_wide: bool
+    was_asked: bool = False
+
+
 @dataclass(frozen=True)
 class Setting:
     """What a scenario may read. The level and `log_delta` serve only to place an extremal world."""
@@ -94,9 +102,14 @@ class Setting:
     event: Event
     log_delta: float
     seed: tuple[int, ...]
-    searching: bool = False
+    breadth: Breadth
     #: For each symbol that the claim covers at all values at once: what `relative_levels` gives.
     levels_along: Mapping[Any, Callable[[Floats], Floats]] = field(default_factory=dict)
+
+    @property
+    def searching(self) -> bool:
+        self.breadth.was_asked = True
+        return self.breadth.is_wide
 
     def covers(self, argument: str) -> bool:
         """Whether one event of the claim speaks of every value of this argument of the quantity."""

@@ -29,9 +29,9 @@ def test_the_index_lists_what_each_file_serves_and_the_names_exist(module):
     own = [
         s for s in vars(loaded).values() if isinstance(s, Scenario) and s.build.__module__ == loaded.__name__
     ]
-    served = {quantity for each in own for quantity in each.quantities}
+    served = {term for each in own for term in each.served}
     assert served == set(SERVED.get(module, "").split())
-    assert served - {"expression_error"} <= definitions("quantities").keys()
+    assert served - {"expression_error", "asserted"} <= definitions("quantities").keys()
     met = {name for each in own for name in each.meets or ()}
     assert met - {"sample_fact"} <= definitions("hypotheses").keys()
 

@@ -5,11 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from boundcalc.checking.laws.base import TIE, Law, Number, log_of, require
 from boundcalc.foundation.caching import cached_property
@@ -79,22 +77,6 @@ def sign_vectors(n: int) -> Floats:
     """
     require(n <= MAX_ENUMERATED, f"n is at most {MAX_ENUMERATED}")
     return 1.0 - 2.0 * (np.arange(1 << n)[:, None] >> np.arange(n) & 1)
-
-
-def laws_on_grid(points: int, steps: int) -> Floats:
-    """Every law on so many points whose chances are multiples of 1 / steps, one to a row.
-
-    >>> laws_on_grid(2, 2).tolist()
-    [[0.0, 1.0], [0.5, 0.5], [1.0, 0.0]]
-    """
-    cuts = np.array(list(combinations_with_replacement(range(steps + 1), points - 1)))
-    return np.diff(cuts, prepend=0, append=steps) / steps
-
-
-def orderings(draw: ArrayLike) -> float:
-    """In how many orders these positions can be drawn."""
-    counts = np.bincount(draw)
-    return math.factorial(counts.sum()) / math.prod(map(math.factorial, counts))
 
 
 def random_signs(rng: np.random.Generator, count: int, n: int) -> Floats:

@@ -37,6 +37,9 @@ def enclosed(formula: sympy.Expr, leaves: Mapping[sympy.Expr, Span]) -> Span:
     operation = OPERATIONS[formula.func]
     if formula.func in (sympy.Add, sympy.Min, sympy.Max):
         return reduce(operation, (low for low, _ in parts)), reduce(operation, (high for _, high in parts))
+    if formula.is_Mul and formula.args[0].is_Number and len(parts) == 2:
+        (factor, _), (low, high) = parts
+        return (factor * low, factor * high) if factor > 0 else (factor * high, factor * low)
     if formula.is_Mul:
         return reduce(lambda a, b: _hull([x * y for x in a for y in b]), parts)
     # The others are monotone on each side of 0. The sign of a zero picks the side of a pole.

@@ -48,12 +48,14 @@ class DrawnRows:
     def of(cls, laws: Sequence[RowLaw], sample: Sample) -> DrawnRows:
         """Rows of independent samples side by side, as many as this sample has."""
         tables = [_atoms(law) for law in laws]
+        normals = laws if any(isinstance(law, NormalLaw) for law in laws) else ()
+        if len(tables) == 1:
+            return cls(*tables[0], int(sample.size), sample.population, normals)
         require(math.prod(len(masses) for _, masses in tables) <= _MAX_ATOMS, "a row pairs fewer samples")
         picks = np.array(list(itertools.product(*(range(len(masses)) for _, masses in tables)))).T
         values = {k: v[pick] for (own, _), pick in zip(tables, picks, strict=True) for k, v in own.items()}
         masses = np.prod([own[pick] for (_, own), pick in zip(tables, picks, strict=True)], axis=0)
-        is_normal = any(isinstance(law, NormalLaw) for law in laws)
-        return cls(values, masses, int(sample.size), sample.population, laws if is_normal else ())
+        return cls(values, masses, int(sample.size), sample.population, normals)
 
     @property
     def ways(self) -> int:
@@ -99,9 +101,9 @@ class DrawnRows:
             )
             if len(counts) * len(own) > 4 * most:
                 return None
-            counts = np.c_[counts.repeat(len(own), 0), np.tile(own, len(counts))]
+            counts = np.column_stack([counts.repeat(len(own), 0), np.tile(own, len(counts))])
             counts = counts[counts.sum(1) <= self.size]
-        counts = np.c_[counts, self.size - counts.sum(1)]
+        counts = np.column_stack([counts, self.size - counts.sum(1)])
         logs = math.lgamma(self.size + 1) - gammaln(counts + 1).sum(1) + self._log_chance(counts)
         return counts[logs > log_floor], logs[logs > log_floor]
 
@@ -137,6 +139,5 @@ def _atoms(law: RowLaw) -> tuple[dict[str, Floats], Floats]:
     if isinstance(law, NormalLaw):
         points, weights = np.polynomial.hermite_e.hermegauss(_NODES)
         return _placed(law, points), weights / weights.sum()
-    return {name: np.asarray(values, float) for name, values in law.values.items()}, np.asarray(
-        law.masses, float
-    )
+    columns = {name: np.asarray(values, float) for name, values in law.values.items()}
+    return columns, np.asarray(law.masses, float)

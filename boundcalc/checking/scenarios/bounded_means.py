@@ -15,7 +15,6 @@ from boundcalc.checking.scenarios import (
     Event,
     Gamma,
     Hypergeometric,
-    LatticeSum,
     Normal,
     Setting,
     Tail,
@@ -23,9 +22,8 @@ from boundcalc.checking.scenarios import (
     rational,
     scenario,
 )
-from boundcalc.checking.scenarios.concentration import INDEPENDENCE, coin_name
+from boundcalc.checking.scenarios.sums import HALF, INDEPENDENCE, coin_name, rare_signs, two_point_sum
 
-_HALF = Fraction(1, 2)
 _UNIT = (*INDEPENDENCE, "unit_interval", "mean_equals")
 _REACHES = ("deviation_at_most", "absolute_deviation_at_most")
 _SHARES = tuple(map(Fraction, ("0.02", "0.2", "0.45", "0.8")))
@@ -61,21 +59,17 @@ def widest_jump(s: Setting) -> Cases:
     if s.side == "two" or "absolute_deviation_at_most" in s:
         variance = min(variance, reach**2)
     for share in (Fraction(1), *(_SHARES if s.searching else ())):
-        back = share * variance / reach
-        width = (reach + back) * (-1 if s.side == "lower" else 1)
-        yield "two values, one as far out as allowed", binomial_mean(s.n, back / (reach + back), width)
+        weight = Fraction(-1 if s.side == "lower" else 1, s.n)
+        yield "two values, one as far out as allowed", two_point_sum(s.n, reach, share * variance, weight)
     mass = float(variance / reach**2)
     if s.searching and s.n <= 2000 and 1e-300 < mass <= 1:
-        yield (
-            "rare values on both sides",
-            LatticeSum([mass / 2, 1 - mass, mass / 2], s.n, reach / s.n, -reach),
-        )
+        yield "rare values on both sides", rare_signs(s.n, mass, reach / s.n)
 
 
 @scenario("mean_deviation", meets=("without_replacement", "bounded"), directions=BOTH_WAYS)
 def marked_items(s: Setting) -> Cases:
     size, width = s["without_replacement"].integer("population"), s["bounded"].exact("width")
-    for share in (_HALF, *(_SHARES if s.searching else ())):
+    for share in (HALF, *(_SHARES if s.searching else ())):
         marked = math.floor(share * size)
         law = Hypergeometric(size, marked, s.n, width / s.n, -width * Fraction(marked, size))
         yield f"{marked} of {size} items at the top of the range", law

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from boundcalc.checking.scenarios import (
     scenario,
 )
 from boundcalc.checking.scenarios.classes import expected_largest_mean
-from boundcalc.checking.scenarios.concentration import INDEPENDENCE, terms_and_weight
+from boundcalc.checking.scenarios.sums import DEVIATIONS, INDEPENDENCE, Summed
 from boundcalc.checking.setting import Arguments
 from boundcalc.foundation.matrices import Floats
 
@@ -36,9 +36,10 @@ _SIGNS = {
     "sub_exponential": ("variance_proxy", 0.5, 1),
     "gaussian_tails": ("variance_proxy", 0.5, 1),
 }
-_BUILT = ("variable_sum", "independent_pair", "independent_sum", "independent_mean", "scaled_variable")
 #: Independent groups of fair signs: how many, and their size.
 Coins = list[tuple[int, float]]
+#: A variable as coins; and as a normal variable, by its deviation, or NaN if it must be bounded.
+World = tuple[Coins, float]
 
 
 def largest_sign(hypotheses: Sequence[Arguments]) -> float:
@@ -53,30 +54,39 @@ def largest_sign(hypotheses: Sequence[Arguments]) -> float:
     )
 
 
-def _world(hypotheses: Sequence[Arguments]) -> tuple[Coins, float]:
-    """The variable as coins; and as a normal variable, by its deviation, or NaN if it must be bounded."""
-    if len(hypotheses) != 1 or hypotheses[0].name not in _BUILT:
-        size = largest_sign(hypotheses)
-        is_bounded = any(_SIGNS[term.name][1] == 1 for term in hypotheses if term.name in _SIGNS)
-        return [(1, size)], math.nan if is_bounded else size
-    term = hypotheses[0]
-    if term.name in ("variable_sum", "independent_pair"):
-        (first, a), (second, b) = (_world(part.parts) for part in term.parts)
-        if term.name == "independent_pair":
-            return first + second, math.hypot(a, b)
-        if [count for count, _ in first] == [count for count, _ in second]:
-            return [(count, x + y) for (count, x), (_, y) in zip(first, second, strict=True)], a + b
-        return first + second, a + b
-    copies = term.integer("n") if "n" in term else 1
-    weight = abs(term.number("factor")) if "factor" in term else 1
-    weight /= copies if term.name == "independent_mean" else 1
-    return _copied(_world(term.parts), copies, weight)
+def _world(hypotheses: Sequence[Arguments]) -> World:
+    if len(hypotheses) == 1 and (build := _BUILT.get(hypotheses[0].name)):
+        return build(hypotheses[0])
+    size = largest_sign(hypotheses)
+    is_bounded = any(_SIGNS[term.name][1] == 1 for term in hypotheses if term.name in _SIGNS)
+    return [(1, size)], math.nan if is_bounded else size
 
 
-def _copied(world: tuple[Coins, float], copies: int, weight: float) -> tuple[Coins, float]:
-    return [(count * copies, size * weight) for count, size in world[0]], world[1] * weight * math.sqrt(
-        copies
-    )
+def _copied(world: World, copies: int, weight: float) -> World:
+    coins, deviation = world
+    return [(count * copies, size * weight) for count, size in coins], deviation * weight * math.sqrt(copies)
+
+
+def _moving_together(term: Arguments) -> World:
+    (first, a), (second, b) = (_world(part.parts) for part in term.parts)
+    if [count for count, _ in first] == [count for count, _ in second]:
+        return [(count, x + y) for (count, x), (_, y) in zip(first, second, strict=True)], a + b
+    return first + second, a + b
+
+
+def _moving_apart(term: Arguments) -> World:
+    (first, a), (second, b) = (_world(part.parts) for part in term.parts)
+    return first + second, math.hypot(a, b)
+
+
+#: For each hypothesis that a rule builds from others: its world.
+_BUILT: dict[str, Callable[[Arguments], World]] = {
+    "variable_sum": _moving_together,
+    "independent_pair": _moving_apart,
+    "independent_sum": lambda term: _copied(_world(term.parts), term.integer("n"), 1),
+    "independent_mean": lambda term: _copied(_world(term.parts), term.integer("n"), 1 / term.integer("n")),
+    "scaled_variable": lambda term: _copied(_world(term.parts), 1, abs(term.number("factor"))),
+}
 
 
 def _needs_building(s: Setting) -> None:
@@ -84,10 +94,10 @@ def _needs_building(s: Setting) -> None:
     s.require(any(name in s for name in names), "the variable is built from others")
 
 
-@scenario(("deviation", "mean_deviation", "sum_deviation"), meets=(*_SIGNS, *_BUILT, *INDEPENDENCE))
-def built_deviation(s: Setting) -> Cases:
+@scenario(DEVIATIONS, meets=(*_SIGNS, *_BUILT, *INDEPENDENCE))
+def built_deviation(s: Setting, summed: Summed) -> Cases:
     _needs_building(s)
-    copies, weight = terms_and_weight(s)
+    copies, weight = summed(s)
     coins, deviation = _copied(_world(s.hypotheses), copies, float(weight))
     if deviation > 0:
         yield "normal variables", Normal(deviation)
@@ -117,9 +127,9 @@ def _log_cosh(x: float) -> float:
     return x - math.log(2) if x > 20 else math.log1p(2 * math.sinh(x / 2) ** 2)
 
 
-@scenario(("deviation", "mean_deviation", "sum_deviation"), meets=("sub_gamma", *INDEPENDENCE))
-def gamma_variables(s: Setting) -> Cases:
-    (copies, weight), term = terms_and_weight(s), s["sub_gamma"]
+@scenario(DEVIATIONS, meets=("sub_gamma", *INDEPENDENCE))
+def gamma_variables(s: Setting, summed: Summed) -> Cases:
+    (copies, weight), term = summed(s), s["sub_gamma"]
     shape = copies * term.number("variance_proxy") / term.number("tail_scale") ** 2
     scale = term.number("tail_scale") * float(weight) * (-1 if s.side == "lower" else 1)
     s.require(1e-6 < shape < 1e8, "the shape is moderate")

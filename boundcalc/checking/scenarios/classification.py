@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from fractions import Fraction
 
 import numpy as np
 
@@ -32,10 +31,17 @@ from boundcalc.checking.scenarios.classes import (
     log_size,
     stretch,
 )
-from boundcalc.checking.scenarios.nesting import barely_failing, cases_of, on_side, restated, stated
+from boundcalc.checking.scenarios.nesting import (
+    barely_failing,
+    cases_of,
+    on_side,
+    replacing,
+    restated,
+    stated,
+)
+from boundcalc.checking.scenarios.sums import HALF
 from boundcalc.foundation.matrices import Floats
 
-_HALF = Fraction(1, 2)
 _CLASSIFIERS = ("iid_sample", "zero_one_loss", "vc_dimension", "finite_class", "chosen_after_data")
 _SCORES = ("score_complexity_at_most", "empirical_score_complexity_at_most")
 
@@ -54,13 +60,16 @@ def _infinite_class_dimension(s: Setting) -> float:
     return 0 if "finite_class" in s else s.least("vc_dimension", "vc_dim") // 1 if "vc_dimension" in s else 1
 
 
+@scenario("uniform_deviation", meets=_CLASSIFIERS)
+def thresholds(s: Setting) -> Cases:
+    s.require("zero_one_loss" in s and _infinite_class_dimension(s) >= 1, "")
+    yield "thresholds on uniform data", Kolmogorov(s.n)
+
+
 @scenario(("uniform_deviation", "excess_risk"), meets=_CLASSIFIERS, milliseconds=5)
 def mistakes(s: Setting) -> Cases:
     s.require("zero_one_loss" in s, "the loss counts mistakes")
-    if s.quantity.name == "uniform_deviation" and _infinite_class_dimension(s) >= 1 and s.n <= 10**6:
-        yield "thresholds on uniform data", Kolmogorov(s.n)
-    terms = [term for term in simplified(s).hypotheses if term.name != "zero_one_loss"]
-    yield from cases_of(restated(s, (*terms, stated("bounded_loss", width=1))))
+    yield from cases_of(replacing(simplified(s), "zero_one_loss", stated("bounded_loss", width=1)))
 
 
 @scenario("consistent_error", meets=_CLASSIFIERS)
@@ -106,14 +115,14 @@ def fitted_noise(s: Setting) -> Cases:
     ]
     scores = restated(s, (*simplified(s).hypotheses, *limits))
     n, margin = s.n, s.quantity.number("margin") * (1 + 1e-9)
-    coin = binomial_mean(n, _HALF)
+    coin = binomial_mean(n, HALF)
     is_unlimited = all(
         t.name in (*COMPLEXITIES, *_SCORES, "iid_sample", "sign_labels") for t in scores.hypotheses
     )
     if is_unlimited or amplitude(scores, blocks=0) > margin:
         yield "one score, beyond the margin", coin
     else:
-        yield "scores too small to reach the margin", Atoms([-_HALF], [1])
+        yield "scores too small to reach the margin", Atoms([-HALF], [1])
     if amplitude(scores) > margin:
         yield "two opposite scores", on_side(s, coin)
     points = next((k for k in (64, 16, 4) if n < 10**12 and amplitude(scores, k) > margin), 0)
@@ -137,13 +146,13 @@ def orthogonal_noise(s: Setting) -> Cases:
     s.require(
         s.quantity.number("margin") * (1 + 1e-9) < reach < math.inf, "n inputs can all clear the margin"
     )
-    yield "orthogonal inputs, each fitted to its random label", Atoms([_HALF], [1])
+    yield "orthogonal inputs, each fitted to its random label", Atoms([HALF], [1])
 
 
 @scenario("margin_gap", meets=("iid_sample", "spectral_network", "inputs_l2", "chosen_after_data"))
 def memorised_labels(s: Setting) -> Cases:
     """One linear layer fits the majority label of each of some orthogonal inputs. Labels are noise."""
-    network, coin = s["spectral_network"], binomial_mean(s.n, _HALF)
+    network, coin = s["spectral_network"], binomial_mean(s.n, HALF)
     reach = network.number("spectral_complexity") * s["inputs_l2"].number("input_norm")
     # Spread over this many axes, the weights still clear the margin.
     axes = math.ceil(min(reach / s.quantity.number("margin"), 8) ** 2 * (1 - 1e-9)) - 1

@@ -13,14 +13,17 @@ import numpy as np
 
 from boundcalc.checking.scenarios import Case, Cases, Event, Law, Maximum, Setting, Tail, Value, scenario
 from boundcalc.checking.scenarios.nesting import cases_of, meeting, restated
+from boundcalc.checking.scenarios.sums import HALF
 from boundcalc.checking.setting import Arguments
 
-_SHARES = (Fraction(1, 2), Fraction(1, 10), Fraction(9, 10))
+_SHARES = (HALF, Fraction(1, 10), Fraction(9, 10))
 _TERMS = ("first_term", "second_term", "numbered_term")
 _ITEMS = ("listed_values", "each_item")
 _MOST_ITEMS = 30
 _ROUNDS = 14
 LogTail = Callable[[Fraction], float]
+#: The hypotheses and the quantity of each term of a sum.
+_Terms = list[tuple[Sequence[Arguments], Arguments]]
 
 
 @dataclass(frozen=True)
@@ -76,29 +79,28 @@ def _summands(s: Setting, weight: Fraction) -> list[tuple[Setting, Fraction]]:
     """The quantities that are added up, each with its factor. Sums inside sums are taken apart."""
     if s.quantity.name == "multiple" and (factor := s.quantity.exact("factor")) > 0:
         return _summands(restated(s, s.hypotheses, s.quantity.parts[0]), weight * factor)
-    if s.quantity.name not in ("total", "sum_over_items"):
+    if not (terms_of := _SUMS.get(s.quantity.name)):
         return [(replace(s, levels_along={}), weight)]  # parts that fail at different steps do not add up
-    return [
-        summand
-        for hypotheses, part in _terms_of(s)
-        for summand in _summands(
-            restated(s, hypotheses, part, side=part.side or "upper", strict=True), weight
-        )
-    ]
+    parts = (restated(s, own, part, side=part.side or "upper", strict=True) for own, part in terms_of(s))
+    return [summand for part in parts for summand in _summands(part, weight)]
 
 
-def _terms_of(s: Setting) -> list[tuple[Sequence[Arguments], Arguments]]:
-    """The hypotheses and the quantity of each term of a sum."""
-    if s.quantity.name == "total":
-        groups = meeting(s, _TERMS).hypotheses
-        s.require(len(groups) == len(s.quantity.parts), "each term has its own hypotheses")
-        return [(group.parts, part) for group, part in zip(groups, s.quantity.parts, strict=True)]
+def _terms_of_total(s: Setting) -> _Terms:
+    groups = meeting(s, _TERMS).hypotheses
+    s.require(len(groups) == len(s.quantity.parts), "each term has its own hypotheses")
+    return [(group.parts, part) for group, part in zip(groups, s.quantity.parts, strict=True)]
+
+
+def _terms_over_items(s: Setting) -> _Terms:
     lists, count = meeting(s, _ITEMS).each("listed_values"), s.quantity.integer("size")
     s.require(count <= _MOST_ITEMS, f"there are at most {_MOST_ITEMS} items")
     rows = [
         {str(each.expressions["index"]): each.exact(f"item_{k + 1}") for each in lists} for k in range(count)
     ]
     return [(s["each_item"].at(row).parts, s.quantity.parts[0].at(row)) for row in rows]
+
+
+_SUMS = {"total": _terms_of_total, "sum_over_items": _terms_over_items}
 
 
 def _together(tails: Sequence[LogTail], shift: Fraction, level: Fraction) -> float:
@@ -119,7 +121,7 @@ def _together(tails: Sequence[LogTail], shift: Fraction, level: Fraction) -> flo
     return float(best)
 
 
-@scenario(("total", "sum_over_items"), meets=None, milliseconds=15)
+@scenario(tuple(_SUMS), meets=None, milliseconds=15)
 def rising_together(s: Setting) -> Cases:
     summands = _summands(s, Fraction(1))
     is_constant = [part.quantity.name == "constant" for part, _ in summands]

@@ -15,7 +15,6 @@ from boundcalc.checking.scenarios import (
     Atoms,
     Binomial,
     Cases,
-    LatticeSum,
     Normal,
     Setting,
     Tail,
@@ -26,25 +25,20 @@ from boundcalc.checking.scenarios import (
     sign_vectors,
 )
 from boundcalc.checking.scenarios.nesting import barely_failing
+from boundcalc.checking.scenarios.sums import (
+    DEVIATIONS,
+    HALF,
+    INDEPENDENCE,
+    Summed,
+    coin_name,
+    drift_beside_one_jump,
+    rare_signs,
+)
 from boundcalc.foundation.precision import working_precision
 from boundcalc.foundation.search import least_between
 
-DEVIATIONS = ("mean_deviation", "sum_deviation", "deviation")
-INDEPENDENCE = ("independent", "pairwise_independent", "identically_distributed", "iid_sample")
 _SCALES = ("bounded", "common_interval", "variance_at_most", "sub_gaussian")
-_HALF = Fraction(1, 2)
 _BIASES = tuple(map(Fraction, ("0.001", "0.05", "0.3", "0.45", "0.55", "0.7", "0.95", "0.999")))
-
-
-def terms_and_weight(s: Setting) -> tuple[int, Fraction]:
-    """How many variables a deviation adds up, and the weight of each."""
-    if s.quantity.name == "deviation":
-        return 1, Fraction(1)
-    return s.n, Fraction(1, s.n if s.quantity.name == "mean_deviation" else 1)
-
-
-def coin_name(p: Fraction) -> str:
-    return "fair coins" if p == _HALF else f"coins of bias {float(p):.4g}"
 
 
 def _widest_coin(s: Setting, p: float) -> float:
@@ -68,40 +62,38 @@ def _normal_variance(s: Setting) -> float:
 
 
 @scenario(DEVIATIONS, meets=(*INDEPENDENCE, *_SCALES), directions=BOTH_WAYS)
-def coins(s: Setting) -> Cases:
-    n, weight = terms_and_weight(s)
-    for p in (_HALF, *(_BIASES if s.searching else ())):
+def coins(s: Setting, summed: Summed) -> Cases:
+    n, weight = summed(s)
+    for p in (HALF, *(_BIASES if s.searching else ())):
         yield coin_name(p), binomial_mean(n, p, rational(_widest_coin(s, float(p))) * weight * n)
 
 
 @scenario(DEVIATIONS, meets=(*INDEPENDENCE, "variance_at_most", "sub_gaussian"), directions=BOTH_WAYS)
-def normal_variables(s: Setting) -> Cases:
-    n, weight = terms_and_weight(s)
+def normal_variables(s: Setting, summed: Summed) -> Cases:
+    n, weight = summed(s)
     yield "normal variables", Normal(math.sqrt(_normal_variance(s)) * math.sqrt(n * weight**2))
 
 
 @scenario(DEVIATIONS, meets=(*INDEPENDENCE, "variance_at_most", "bounded"))
-def rare_jumps(s: Setting) -> Cases:
+def rare_jumps(s: Setting, summed: Summed) -> Cases:
     """One rare value carries the sum to the level. At n = 1 these attain Cantelli and Chebyshev."""
-    n, weight = terms_and_weight(s)
+    n, weight = summed(s)
     variance, width = s["variance_at_most"].exact("variance"), s.least("bounded", "width")
     reach = s.just_failing / weight
     s.require(1e-150 < reach < 1e150 and variance > 0, "a positive level and variance")
-    # Values `jump` and -`drift`, with jump - (n - 1) drift = reach and jump * drift = variance.
-    drift = rational(2 * float(variance) / (float(reach) + math.sqrt(reach**2 + 4 * (n - 1) * variance)))
+    drift = drift_beside_one_jump(n, reach, variance)
     gap, sign = reach + n * drift, -1 if s.side == "lower" else 1
     if gap <= width:
         yield "a two-point law with one rare value", binomial_mean(n, drift / gap, sign * gap * weight * n)
     mass = float(min(variance / reach**2, Fraction(1)))
     if 2 * reach <= width and n <= 2000 and mass > 1e-300:
-        law = LatticeSum([mass / 2, 1 - mass, mass / 2], n, reach * weight, -n * reach * weight)
-        yield "a three-point law with rare values on both sides", law
+        yield "a three-point law with rare values on both sides", rare_signs(n, mass, reach * weight)
 
 
 @scenario(DEVIATIONS, meets=("pairwise_independent", "identically_distributed", *_SCALES))
-def pairwise_independent_signs(s: Setting) -> Cases:
+def pairwise_independent_signs(s: Setting, summed: Summed) -> Cases:
     """Shuffled signs that sum to +-m with probability n / m^2, and else to 0, are pairwise independent."""
-    n, weight = terms_and_weight(s)
+    n, weight = summed(s)
     unit = rational(_widest_coin(s, 0.5)) / 2 * weight
     s.require(unit > 0, "a positive variance")
     m = 2 * math.ceil(s.just_failing / unit / 2)
@@ -132,7 +124,7 @@ def all_or_nothing(s: Setting) -> Cases:
 @scenario("log_mgf", meets=(*_SCALES, "gaussian_tails"))
 def coin_log_mgf(s: Setting) -> Cases:
     tilt = s.quantity.number("tilt")
-    for p in (_HALF, *(_BIASES if s.searching else ())):
+    for p in (HALF, *(_BIASES if s.searching else ())):
         with working_precision(256):
             bias, x = arb(float(p)), arb(tilt) * _widest_coin(s, float(p))
             value = (bias * x.expm1()).log1p() - bias * x
@@ -181,7 +173,7 @@ _DIFFERENCES = ("independent", "identically_distributed", "bounded_differences",
 def sum_of_coins(s: Setting) -> Cases:
     for n in _input_counts(s):
         step = rational(_largest_scale(s, 1, n, n))
-        for p in (_HALF, *(_BIASES[2:-2] if s.searching else ())):
+        for p in (HALF, *(_BIASES[2:-2] if s.searching else ())):
             yield f"the sum of {n} {coin_name(p)}", Binomial(n, p, step, -n * p * step)
 
 
@@ -219,7 +211,7 @@ def one_normal_coordinate(s: Setting) -> Cases:
     yield "one normal coordinate, capped just past the level", Tail(log_failure)
 
 
-@scenario(DEVIATIONS, meets=(*INDEPENDENCE, *_SCALES), directions="lower")
+@scenario(tuple(DEVIATIONS), meets=(*INDEPENDENCE, *_SCALES), directions="lower")
 def constants(s: Setting) -> Cases:
     """Limits from above alone do not make a variable vary."""
     yield "constants", Atoms([0], [1])

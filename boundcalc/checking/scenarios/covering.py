@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from boundcalc.checking.laws.base import log_of
 from boundcalc.checking.scenarios import Cases, Setting, Value, scenario
+from boundcalc.checking.scenarios.sums import HALF
 
 
 def _log_segment_cover(radius: Fraction, scale: Fraction) -> float:
@@ -47,12 +48,11 @@ def parametrised_functions(s: Setting) -> Cases:
     yield "constants that follow one parameter", Value(_log_segment_cover(reach, s.quantity.exact("scale")))
 
 
-@scenario(("log_covering", "log_covering_l1"), meets=("vc_dimension", "binary_functions"))
-def thresholds_on_segments(s: Setting) -> Cases:
+@scenario({"log_covering": 2, "log_covering_l1": 1}, meets=("vc_dimension", "binary_functions"))
+def thresholds_on_segments(s: Setting, power: int) -> Cases:
     """With one threshold on each of d uniform segments, L1 distance is that of a cube, over d."""
-    count, scale = s["vc_dimension"].integer("vc_dim"), s.quantity.exact("scale")
-    reach = scale if s.quantity.name == "log_covering_l1" else scale**2
-    yield "thresholds", Value(_log_segment_cover(Fraction(1, 2), reach))
+    count, reach = s["vc_dimension"].integer("vc_dim"), s.quantity.exact("scale") ** power
+    yield "thresholds", Value(_log_segment_cover(HALF, reach))
     log_ball = count * log_of(2 * reach * count) - math.lgamma(count + 1)
     yield "thresholds on vc_dim segments, by volume", Value(max(-log_ball, 0), from_below=True)
 

@@ -33,14 +33,17 @@ def _decay_and_variance(steps: int, step_size: float) -> tuple[float, float]:
     return total
 
 
-@scenario(("sgd_distance", "stationary_sgd_distance"), meets=("noisy_quadratic_steps", "starting_distance"))
-def noisy_steps(s: Setting) -> Cases:
+@scenario(
+    {"sgd_distance": False, "stationary_sgd_distance": True},
+    meets=("noisy_quadratic_steps", "starting_distance"),
+)
+def noisy_steps(s: Setting, is_stationary: bool) -> Cases:
     step_size, noise = (s["noisy_quadratic_steps"].number(name) for name in ("step_size", "noise"))
     s.require(1e-5 <= step_size <= 2 - 1e-5, "the step size is at least 1e-5 from both 0 and 2")
-    if s.quantity.name == "sgd_distance":
-        steps, start = s.quantity.integer("steps"), s["starting_distance"].number("start")
-    else:
+    if is_stationary:
         steps, start = math.ceil(20 / min(step_size, 2 - step_size)), 0.0
+    else:
+        steps, start = s.quantity.integer("steps"), s["starting_distance"].number("start")
     decay, variance = _decay_and_variance(steps, step_size)
     yield "the steps composed exactly", on_side(s, Normal(noise * math.sqrt(variance), start * decay))
 

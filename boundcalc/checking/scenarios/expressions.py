@@ -26,7 +26,7 @@ from boundcalc.checking.declarations import has_free_differences, probe_all
 from boundcalc.checking.error_laws import Evaluator
 from boundcalc.checking.laws.rows import RowLaw
 from boundcalc.checking.scenarios import Case, Cases, Inapplicable, Setting, scenario
-from boundcalc.checking.scenarios.concentration import INDEPENDENCE
+from boundcalc.checking.scenarios.sums import INDEPENDENCE
 from boundcalc.errors import BoundError
 from boundcalc.formula.symbols import symbol
 from boundcalc.quantities.evaluation import computed
@@ -38,6 +38,7 @@ _RANGES = ("bounded", "common_interval", "unit_interval")
 _READ = (
     *INDEPENDENCE,
     *_RANGES,
+    "without_replacement",
     "binary",
     "mean_equals",
     "mean_at_least",
@@ -49,13 +50,17 @@ _RANDOM_SHAPES = 8
 Shapes = Mapping[str, LawShape]
 
 
-@scenario(EXPRESSION, meets=("sample_fact", "without_replacement", *_READ), milliseconds=10)
+@scenario(EXPRESSION, meets=("sample_fact", *_READ), milliseconds=10)
 def allowed_laws(s: Setting) -> Cases:
     evaluator = Evaluator(_fixed(s))
     # Array elements of work for one law that is listed, and how many laws are simulated.
     elements, spare = (6e5, 3 * (s.log_delta > math.log(1e-3))) if s.searching else (3e6, 4)
+    may_list = evaluator.may_list(elements)
+    s.require(may_list or spare, "delta is large enough for draws to test")
     seen, need = set(), "the facts allow a law"
     for laws in _laws(s, evaluator):
+        if not (may_list or spare):
+            break
         if (label := "; ".join(map(described, laws))) in seen:
             continue
         seen.add(label)
@@ -81,9 +86,9 @@ def allowed_laws(s: Setting) -> Cases:
 
 def _fixed(s: Setting) -> Expression:
     """The expression at the values of this point."""
-    written, names = s.quantity.expression, [term.name for term in s.hypotheses if term.name != "sample_fact"]
+    written = s.quantity.expression
     assert written is not None
-    is_once = len(names) == len({*names}) and sum(name in _RANGES for name in names) < 2
+    is_once = all(len(s.each(name)) < 2 for name in _READ) and sum(name in s for name in _RANGES) < 2
     s.require(is_once, "each fact is stated once")
     fixed = written.substituted(
         {symbol(name): sympy.Rational(s.quantity.exact(name)) for name in s.quantity.expressions}

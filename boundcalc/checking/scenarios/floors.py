@@ -50,13 +50,13 @@ def mostly_small(s: Setting) -> Cases:
     yield "two values, the lower at the level", Atoms(values, [float(1 - chance), float(chance)])
 
 
-@scenario(("binomial_point", "binomial_reach"), meets=_COINS, directions="lower", milliseconds=1)
-def binomial_chances(s: Setting) -> Cases:
+@scenario({"binomial_point": False, "binomial_reach": True}, meets=_COINS, directions="lower", milliseconds=1)
+def binomial_chances(s: Setting, is_tail: bool) -> Cases:
     count = s.quantity.integer("successes")
     s.require(count <= s.n <= 10**5, "n is from the count to 100,000")
     chances = np.exp(binomial_log_pmf(s.n, s["mean_equals"].exact("mean")))
     s.require(chances[count] > 1e-290, "the probability is within the range of floats")
-    yield "coins", Value(chances[count] if s.quantity.name == "binomial_point" else chances[count:].sum())
+    yield "coins", Value(chances[count:].sum() if is_tail else chances[count])
 
 
 @scenario("expected_largest", meets="independent_normals", directions=("upper", "lower"))
@@ -74,10 +74,10 @@ def aligned_inputs(s: Setting) -> Cases:
         yield f"{used} equal inputs, any others 0", Value(length * mean_absolute_sign(used) * used / s.n)
 
 
-@scenario(("log_packing", "log_covering"), meets="whole_ball", directions="lower")
-def cubes(s: Setting) -> Cases:
+@scenario({"log_packing": 2, "log_covering": 1}, meets="whole_ball", directions="lower")
+def cubes(s: Setting, span: int) -> Cases:
     """In the sup norm, each axis is packed or covered by itself."""
-    ball, span = s["whole_ball"], 2 if s.quantity.name == "log_packing" else 1
+    ball = s["whole_ball"]
     along = math.ceil(span * ball.exact("radius") / s.quantity.exact("scale"))
     yield "a cube", Value(ball.number("dim") * math.log(along))
 

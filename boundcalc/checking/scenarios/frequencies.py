@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 
 import numpy as np
@@ -20,50 +21,54 @@ from boundcalc.checking.scenarios import (
     binomial_mean,
     scenario,
 )
-from boundcalc.checking.scenarios.concentration import INDEPENDENCE
 from boundcalc.checking.scenarios.nesting import barely_failing, is_common, on_side
+from boundcalc.checking.scenarios.sums import HALF, INDEPENDENCE
 from boundcalc.foundation.matrices import Floats
 
-_HALF = Fraction(1, 2)
 _ALPHABET = (*INDEPENDENCE, "finite_alphabet", "countable_alphabet")
-#: Each distance, as a multiple of total variation.
-_DISTANCES = {"frequency_total_variation": 1, "frequency_l1_error": 2}
 #: What the recursion for occupancy may lose to underflow.
 _UNDERFLOW = 1e-300
 
 
-def _error(name: str, frequencies: Floats) -> Floats:
-    """The distance or relative entropy from each row to the uniform law."""
-    from scipy.special import rel_entr
-
-    truth = 1 / frequencies.shape[1]
-    if name in _DISTANCES:
-        return _DISTANCES[name] * np.abs(frequencies - truth).sum(axis=1) / 2
-    return rel_entr(frequencies, truth).sum(axis=1)
-
-
-@scenario((*_DISTANCES, "frequency_relative_entropy"), meets=_ALPHABET, milliseconds=1)
-def categories(s: Setting) -> Cases:
-    n, name, size = s.n, s.quantity.name, s["finite_alphabet"].integer("categories")
-    if name in _DISTANCES:
-        yield "a fair coin", on_side(s, binomial_mean(n, _HALF, _DISTANCES[name]))
-        if n < size:
-            unseen = Atoms([_DISTANCES[name] * (1 - Fraction(n, size))], [1])
-            yield Case("more equal categories than draws", unseen, from_below=True)
-    else:
-        # If every draw is of a category of chance p, the relative entropy is -ln p.
-        rare = barely_failing(s, -n * float(s.just_failing))
-        yield Case("one rare category, drawn every time", rare, from_below=True)
-        s.require(n <= 10**4, "")
-        heads = np.arange(n + 1) / n
-        errors = _error(name, np.c_[heads, 1 - heads])
-        yield "a fair coin", Atoms(errors, log_probabilities=binomial_log_pmf(n, _HALF))
+def _equal_categories(s: Setting, error: Callable[[Floats], Floats]) -> Cases:
+    """`error` is that of each row of frequencies, against the uniform law."""
+    n, size = s.n, s["finite_alphabet"].integer("categories")
     s.require(is_common(s) and 2 < size <= 100 and n < 10**15, "")
 
     def draw(rng: np.random.Generator, count: int) -> Floats:
-        return _error(name, rng.multinomial(n, np.full(size, 1 / size), count) / n)
+        return error(rng.multinomial(n, np.full(size, 1 / size), count) / n)
 
     yield f"{size} equal categories", Simulated(draw, cost=50 * size)
+
+
+@scenario({"frequency_total_variation": 1, "frequency_l1_error": 2}, meets=_ALPHABET, milliseconds=1)
+def distances(s: Setting, multiple: int) -> Cases:
+    """Each is a multiple of the total variation."""
+    n, size = s.n, s["finite_alphabet"].integer("categories")
+    yield "a fair coin", on_side(s, binomial_mean(n, HALF, multiple))
+    if n < size:
+        unseen = Atoms([multiple * (1 - Fraction(n, size))], [1])
+        yield Case("more equal categories than draws", unseen, from_below=True)
+    yield from _equal_categories(s, lambda seen: multiple * np.abs(seen - 1 / size).sum(axis=1) / 2)
+
+
+def _from_uniform(frequencies: Floats) -> Floats:
+    from scipy.special import rel_entr
+
+    return rel_entr(frequencies, 1 / frequencies.shape[1]).sum(axis=1)
+
+
+@scenario("frequency_relative_entropy", meets=_ALPHABET, milliseconds=1)
+def relative_entropies(s: Setting) -> Cases:
+    s.require("finite_alphabet" in s, "")
+    # If every draw is of a category of chance p, the relative entropy is -ln p.
+    rare = barely_failing(s, -s.n * float(s.just_failing))
+    yield Case("one rare category, drawn every time", rare, from_below=True)
+    s.require(s.n <= 10**4, "")
+    heads = np.arange(s.n + 1) / s.n
+    errors = _from_uniform(np.c_[heads, 1 - heads])
+    yield "a fair coin", Atoms(errors, log_probabilities=binomial_log_pmf(s.n, HALF))
+    yield from _equal_categories(s, _from_uniform)
 
 
 @scenario(
@@ -74,9 +79,9 @@ def signs_under_a_linear_kernel(s: Setting) -> Cases:
     """The kernel is a multiple of y z, or of 1 + y z, so that the discrepancy is a distance between means."""
     diagonal = s["kernel_at_most"].number("diagonal")
     width = 2 * math.sqrt(diagonal / 2 if "nonnegative_kernel" in s else diagonal)
-    yield "fair signs against the constant 0", on_side(s, binomial_mean(s.n, _HALF, width))
+    yield "fair signs against the constant 0", on_side(s, binomial_mean(s.n, HALF, width))
     s.require("other_n" in s.quantity and s.quantity.exact("other_n") == s.n, "")
-    yield "two samples of fair signs", on_side(s, binomial_mean(2 * s.n, _HALF, 2 * width))
+    yield "two samples of fair signs", on_side(s, binomial_mean(2 * s.n, HALF, 2 * width))
 
 
 @scenario("missing_mass_deviation", meets=(*INDEPENDENCE, "countable_alphabet"), milliseconds=2)

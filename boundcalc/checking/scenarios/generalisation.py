@@ -21,19 +21,18 @@ from boundcalc.checking.scenarios import (
 )
 from boundcalc.checking.scenarios.classes import expected_largest_normal
 from boundcalc.checking.scenarios.nesting import cases_of, restated, stated
-
-_HALF = Fraction(1, 2)
+from boundcalc.checking.scenarios.sums import HALF
 
 
 @scenario("generalisation_gap", meets=("iid_examples", "bounded_loss", "uniformly_stable"), milliseconds=1)
 def stable_learners(s: Setting) -> Cases:
     """The examples are fair signs z, and a predictor h loses -h z."""
     n, width = s.n, s["bounded_loss"].exact("width")
-    yield "a learner that ignores its examples", binomial_mean(n, _HALF, width)
+    yield "a learner that ignores its examples", binomial_mean(n, HALF, width)
     s.require(n <= 10**4, "")
     sums, half = 2.0 * np.arange(n + 1) - n, float(width) / 2
     learned = np.clip(s["uniformly_stable"].number("stability") * sums / 2, -half, half)
-    gaps = Atoms(learned * sums / n, log_probabilities=binomial_log_pmf(n, _HALF))
+    gaps = Atoms(learned * sums / n, log_probabilities=binomial_log_pmf(n, HALF))
     yield "a learner that follows its examples as fast as it may", gaps
 
 
@@ -69,15 +68,19 @@ def fully_supported_program(s: Setting) -> Cases:
     yield from _order_statistic(s, s["sampled_convex_program"].integer("dim"))
 
 
-@scenario(
-    ("conformal_miscoverage", "expected_conformal_miscoverage"), meets=("iid_examples", "conformal_threshold")
-)
+def _conformal_rank(s: Setting) -> int:
+    return s.n + 1 - math.ceil((s.n + 1) * (1 - s["conformal_threshold"].exact("alpha")))
+
+
+@scenario("conformal_miscoverage", meets=("iid_examples", "conformal_threshold"))
 def scores_without_ties(s: Setting) -> Cases:
-    rank = s.n + 1 - math.ceil((s.n + 1) * (1 - s["conformal_threshold"].exact("alpha")))
-    if s.quantity.name == "conformal_miscoverage":
-        yield from _order_statistic(s, rank)
-    else:  # the new score is as likely to take one place among the others as another
-        yield "uniform values", Value(rank / (s.n + 1))
+    yield from _order_statistic(s, _conformal_rank(s))
+
+
+@scenario("expected_conformal_miscoverage", meets=("iid_examples", "conformal_threshold"))
+def exchangeable_scores(s: Setting) -> Cases:
+    """The new score is as likely to take one place among the others as another."""
+    yield "uniform values", Value(_conformal_rank(s) / (s.n + 1))
 
 
 @scenario("fixed_design_error", meets=("linear_model", "columns_at_most", "lasso_fit"))

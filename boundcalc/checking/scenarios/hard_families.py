@@ -7,7 +7,6 @@ refute it. One method's worst case is `from_above`, and can only refute.
 from __future__ import annotations
 
 import math
-from fractions import Fraction
 
 import numpy as np
 
@@ -21,16 +20,18 @@ from boundcalc.checking.scenarios import (
     binomial_log_pmf,
     scenario,
 )
+from boundcalc.checking.scenarios.nesting import barely_failing
+from boundcalc.checking.scenarios.sums import IID
 from boundcalc.foundation.matrices import Floats
 
 _MOST_DRAWS = 100_000
 _JUST_OVER = 1 + 1e-12
-_DRAWS = ("independent", "identically_distributed", "iid_sample")
+_DRAWS = (*IID, "iid_sample")
 
 
 def _failing(s: Setting, chance: float) -> Atoms:
     s.require(chance > 1e-290, "the risk is within the range of floats")
-    return Atoms([Fraction(0), s.just_failing], [max(1 - chance, 0), min(chance, 1)])
+    return barely_failing(s, min(math.log(chance), 0.0))
 
 
 def _two_coins(s: Setting, lean: float) -> float:

@@ -100,10 +100,14 @@ def pairs_of_norms(s: Setting) -> Cases:
     yield "a constant vector, on the right", Equal(flat[:, 1], flat[:, 2])
 
 
-@scenario(("conjugate_product", "euclidean_product"), meets=("conjugate_exponents",), milliseconds=3)
-def products_and_norms(s: Setting) -> Cases:
+@scenario(
+    {"conjugate_product": _EXPONENTS, "euclidean_product": (2.0,)},
+    meets=("conjugate_exponents",),
+    milliseconds=3,
+)
+def products_and_norms(s: Setting, exponents: tuple[float, ...]) -> Cases:
     x, y, probabilities = _vectors(s), _vectors(s), s.rng.dirichlet(np.ones(_DIM))
-    for p in _EXPONENTS if s.quantity.name == "conjugate_product" else (2.0,):
+    for p in exponents:
         yield f"vectors, p = {p:g}", AtMost(*hoelder_sides(x, y, p))
         yield f"random variables, p = {p:g}", AtMost(*hoelder_sides(np.abs(x), np.abs(y), p, probabilities))
         aligned = np.sign(x) * (np.abs(x) / norm(x, math.inf)[:, None]) ** (p - 1)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
-from itertools import combinations_with_replacement, product
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from boundcalc.checking.laws.atoms import laws_on_grid, orderings
 from boundcalc.checking.scenarios import AtMost, Atoms, Cases, Setting, binomial_log_pmf, scenario
+from boundcalc.checking.scenarios.misses import miss_rates, point_and_delta
+from boundcalc.checking.scenarios.sums import HALF
 from boundcalc.foundation.matrices import Floats
 from boundcalc.procedures.engines.betting import betting_lower
 from boundcalc.procedures.interval import interval
@@ -29,7 +29,7 @@ def few_successes(s: Setting) -> Cases:
     mean, total = min(s.level * (1 + _HAIR), Fraction(1)), s.quantity.exact("total")
     floors = [Fraction(0)]
     if "binary" not in s and 0 < total / s.n < mean < 1:
-        floors += [total / s.n * share for share in (Fraction(1, 2), Fraction(1))]
+        floors += [total / s.n * share for share in (HALF, Fraction(1))]
     for floor in floors:
         most = min(math.floor((total - s.n * floor) / (1 - floor)), s.n)
         masses = binomial_log_pmf(s.n, (mean - floor) / (1 - floor))
@@ -60,34 +60,29 @@ def deceptively_steady_coins(s: Setting) -> Cases:
 @scenario("gaffke_miss", meets=("independent", "common_mean", "unit_interval"), milliseconds=40)
 def three_point_laws(s: Setting) -> Cases:
     middle, delta = point_and_delta(s)
-    draws = np.array(list(combinations_with_replacement(range(3), 5)))
-    ways = np.array([orderings(row) for row in draws])
     points = np.array([0, middle, 1])
-    low, high = interval(points[draws], bounds=(0, 1), delta=delta, side="upper", method="gaffke", axis=1)
-    misses = _miss_rates(points, draws, ways, low, high)
-    yield f"five draws from laws on 0, {middle:.3g} and 1", AtMost(misses, delta)
+
+    def is_wrong(sample: Floats, laws: Floats) -> Any:
+        limits = interval(sample, bounds=(0, 1), delta=delta, side="upper", method="gaffke")
+        return _is_outside(laws @ points, limits.low, limits.high)
+
+    yield f"five draws from laws on 0, {middle:.3g} and 1", AtMost(miss_rates(points, 5, is_wrong), delta)
 
 
 @scenario("betting_miss", meets=("common_conditional_mean", "unit_interval"), milliseconds=60)
 def every_order_of_outcomes(s: Setting) -> Cases:
     middle, delta = point_and_delta(s)
-    draws = np.array(list(product(range(2), repeat=7)))
     points = np.array([middle / 4, 1])
-    # The bettors alone, since `interval` widens their limits, and that could hide a fault in them.
-    low, room = np.array(
-        [[betting_lower(x, -math.log(delta)) for x in (row, 1 - row)] for row in points[draws]]
-    ).T
-    misses = _miss_rates(points, draws, np.ones(len(draws)), low, 1 - room)
+
+    def is_wrong(sample: Floats, laws: Floats) -> Any:
+        # The bettors alone, since `interval` widens their limits, and that could hide a fault in them.
+        low, room = (betting_lower(x, -math.log(delta)) for x in (sample, 1 - sample))
+        return _is_outside(laws @ points, low, 1 - room)
+
+    misses = miss_rates(points, 7, is_wrong, in_order=True, steps=400)
     yield f"seven draws from laws on {middle / 4:.3g} and 1", AtMost(misses, 2 * delta)
 
 
-def point_and_delta(s: Setting) -> tuple[float, float]:
-    """A point inside the range, and a delta."""
-    return (s.rng.uniform(0.05, 0.95), s.rng.uniform(0.01, 0.45)) if s.searching else (0.4, 0.2)
-
-
-def _miss_rates(points: Floats, draws: np.ndarray, ways: Floats, low: ArrayLike, high: ArrayLike) -> Floats:
-    """For each law on a grid over the points, the chance that the limits of a draw miss its mean."""
-    laws = laws_on_grid(len(points), 40 if len(points) > 2 else 400)
-    means = np.clip(laws @ points, 0, 1)[:, None]
-    return (laws[:, draws].prod(axis=2) * (np.less(means, low) | np.greater(means, high))) @ ways
+def _is_outside(means: Floats, low: float, high: float) -> Any:
+    means = np.clip(means, 0, 1)
+    return (means < low) | (means > high)

@@ -130,9 +130,9 @@ def flat_pair(s: Setting) -> Cases:
     yield "u = v, flat on few coordinates", Binomial(spread**2, rate, 1 / (rate * spread**2), -1)
 
 
-@scenario(("mask_norm", "uniform_sampled_product_error"), meets=_SAMPLED)
-def random_masks(s: Setting) -> Cases:
-    (_, rate, rows), wants_norm = _sampling(s), s.quantity.name == "mask_norm"
+@scenario({"mask_norm": True, "uniform_sampled_product_error": False}, meets=_SAMPLED)
+def random_masks(s: Setting, wants_norm: bool) -> Cases:
+    _, rate, rows = _sampling(s)
     s.require(rows <= 300, "the vectors spread over at most 300 coordinates")
 
     def draw(rng: np.random.Generator, count: int) -> Floats:

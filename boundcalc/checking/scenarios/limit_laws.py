@@ -27,12 +27,12 @@ from boundcalc.checking.scenarios import (
     rational,
     scenario,
 )
+from boundcalc.checking.scenarios.sums import IID
 from boundcalc.checking.setting import Arguments
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import working_precision
 
-_IID = ("independent", "identically_distributed")
-_MOMENTS = (*_IID, "variance_equals", "third_moment_at_most")
+_MOMENTS = (*IID, "variance_equals", "third_moment_at_most")
 _REGULAR = ("iid_sample", "regular_minimiser")
 # E |X - E X|^3 at unit variance.
 _EXPONENTIAL_THIRD_MOMENT = 12 / math.e - 2
@@ -73,7 +73,7 @@ def means_of_known_moments(s: Setting) -> Cases:
         yield _exponentials(s, sd)
 
 
-@scenario("mean_deviation", meets=(*_IID, "variance_equals"), tolerance=0.1)
+@scenario("mean_deviation", meets=(*IID, "variance_equals"), tolerance=0.1)
 def means_near_their_limit(s: Setting) -> Cases:
     """Each law counts only where its leading error is small: half a lattice step, or Cramer's first term."""
     s.require(s.n < 1e12, "n is under 1e12")
@@ -107,7 +107,7 @@ def _squared_errors(rng: np.random.Generator, count: int, n: int, weights: Float
     return np.square(rng.standard_gamma(n, (count, len(weights))) - n) @ weights / n
 
 
-@scenario("mean_vector_error", meets=(*_IID, "covariance_spectrum"), tolerance=0.1)
+@scenario("mean_vector_error", meets=(*IID, "covariance_spectrum"), tolerance=0.1)
 def mean_of_skewed_vectors(s: Setting) -> Cases:
     s.require(1000 <= s.n <= 1e12 and s.log_delta > -7, "n is at least 1,000 and delta at least 0.001")
     n, weights = s.n, _weights(s["covariance_spectrum"])

@@ -26,6 +26,7 @@ from boundcalc.checking.scenarios import (
 )
 from boundcalc.checking.scenarios.classes import CLASS_HYPOTHESES, amplitude
 from boundcalc.checking.scenarios.nesting import meeting, restated
+from boundcalc.checking.scenarios.sums import HALF, two_point_sum
 from boundcalc.foundation.matrices import Floats
 
 _LOCAL = ("iid_sample", "star_shaped", "bounded_class", "linear_space", "local_complexity_at_most")
@@ -55,7 +56,7 @@ def one_repeated_input(s: Setting) -> Cases:
     model = s["linear_regression"]
     reach = model.exact("weight_norm") * s["inputs_l2"].exact("input_norm")
     s.require(model.exact("noise") > 0, "there is noise")
-    mean = binomial_mean(s.n, Fraction(1, 2), 2 * model.exact("noise"))
+    mean = binomial_mean(s.n, HALF, 2 * model.exact("noise"))
 
     def log_failure(level: Fraction) -> float:
         distance = rational(math.sqrt(level) * (1 + 1e-12))
@@ -122,10 +123,12 @@ def _largest_mass(s: Setting, height: float) -> float:
     return mass
 
 
-@scenario(("population_square", "norm_gap"), meets=(*_LOCAL, "critical_radius_at_most"), milliseconds=2)
-def rare_indicator(s: Setting) -> Cases:
+@scenario(
+    {"population_square": True, "norm_gap": False}, meets=(*_LOCAL, "critical_radius_at_most"), milliseconds=2
+)
+def rare_indicator(s: Setting, is_square: bool) -> Cases:
     """The sample visits a rare set too seldom, and so takes its indicator for small."""
-    n, height, is_square = s.n, _height(s), s.quantity.name == "population_square"
+    n, height = s.n, _height(s)
     error = s.quantity.number("empirical_error") if is_square else 0
     if "local_complexity_at_most" in s:
         yield "constant functions", Atoms([min(error, height**2)], [1])
@@ -171,6 +174,5 @@ def one_skewed_loss(s: Setting) -> Cases:
     try:
         size = min(size, amplitude(s, blocks=0))
     except Inapplicable:  # nothing else limits the size of a single function
-        mass = variance / (variance + reach**2)
-        yield "one loss with a rare large value", binomial_mean(s.n, mass, reach / (1 - mass))
-    yield "one fair-coin loss", binomial_mean(s.n, Fraction(1, 2), 2 * rational(size))
+        yield "one loss with a rare large value", two_point_sum(s.n, reach, variance, Fraction(1, s.n))
+    yield "one fair-coin loss", binomial_mean(s.n, HALF, 2 * rational(size))

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +23,8 @@ from boundcalc.checking.scenarios import (
     rational,
     scenario,
 )
-from boundcalc.checking.scenarios.concentration import INDEPENDENCE
 from boundcalc.checking.scenarios.nesting import on_side
+from boundcalc.checking.scenarios.sums import HALF, INDEPENDENCE, two_point_sum
 from boundcalc.foundation.matrices import Floats
 
 _STEPS = 2000
@@ -34,7 +35,7 @@ _INCREMENTS = ("increments_at_most", "absolute_increments_at_most")
 def reflected_walk(s: Setting) -> Cases:
     """By reflection, a simple walk reaches m with probability P(S >= m) + P(S > m)."""
     n, step, side = s.n, s["predictable_range"].exact("width") / 2, s.side
-    walk, strict = Binomial(n, Fraction(1, 2), 2, -n), s.strict
+    walk, strict = Binomial(n, HALF, 2, -n), s.strict
 
     def log_failure(level: Fraction) -> float:
         height = Fraction(math.floor(level / step) + 1 if strict else math.ceil(level / step))
@@ -82,9 +83,7 @@ def _watched(p: float, gap: float, boundary: Callable[[Fraction], Floats], side:
 @scenario("line_crossing", meets=("predictable_range",), milliseconds=5)
 def walk_against_a_line(s: Setting) -> Cases:
     n, width = s.n, s["predictable_range"].exact("width")
-    yield Case(
-        "a simple random walk, at step n alone", binomial_mean(n, Fraction(1, 2), width), from_below=True
-    )
+    yield Case("a simple random walk, at step n alone", binomial_mean(n, HALF, width), from_below=True)
     s.require(n <= _STEPS, "")
     middles = (n + np.arange(1, _STEPS + 1)) / 2
     walk = _watched(0.5, float(width), lambda level: float(level) * middles, s.side)
@@ -100,9 +99,8 @@ def rare_increments(s: Setting) -> Cases:
     # The maximum is at least the last value, which needs no walk.
     steps = fewest if s.side == "two" else 100 * fewest
     high = rational(math.sqrt(variance / steps) if s.side == "two" else jump)
-    low = rational(variance) / steps / high
-    width = (high + low) * steps * (-1 if s.side == "lower" else 1)
-    yield f"the last value of a walk of {steps} steps", binomial_mean(steps, low / (high + low), width)
+    last = two_point_sum(steps, high, rational(variance) / steps, -1 if s.side == "lower" else 1)
+    yield f"the last value of a walk of {steps} steps", last
     s.require(fewest <= _STEPS, "the variance is reached within 2000 steps")
     steps = min(_STEPS, 100 * fewest)
     back = variance / steps / jump
@@ -119,7 +117,23 @@ def all_in(s: Setting) -> Cases:
     )
 
 
-_RUNNING_MEANS = ("running_mean_mixture", "running_mean_stitched")
+class _Watched(NamedTuple):
+    """What a quantity makes of a walk."""
+
+    #: Whether it is the sum, and not the mean.
+    is_sum: bool = False
+    #: Whether it speaks of every n by its own definition.
+    is_running: bool = False
+    #: The side that is built into it, if one is.
+    side: str = ""
+
+
+_WATCHED = {
+    "running_mean_mixture": _Watched(is_running=True, side="two"),
+    "running_mean_stitched": _Watched(is_running=True),
+    "mean_deviation": _Watched(),
+    "sum_deviation": _Watched(is_sum=True),
+}
 _SUB_GAUSSIAN = ("sub_gaussian_increments", "sub_gaussian")
 # Steps so far apart that the walk has all but forgotten its value at one by the next.
 _SPACING = 64
@@ -127,14 +141,14 @@ _DISTANT_STEPS = np.array([float(_SPACING**k) for k in range(160)])
 
 
 @scenario(
-    (*_RUNNING_MEANS, "mean_deviation", "sum_deviation"),
+    _WATCHED,
     meets=(*INDEPENDENCE, *_SUB_GAUSSIAN, "bounded", "variance_at_most"),
     milliseconds=8,
 )
-def endless_walks(s: Setting) -> Cases:
+def endless_walks(s: Setting, watched: _Watched) -> Cases:
     """Walks against the boundary that the claim itself draws, step by step."""
-    s.require(s.quantity.name in _RUNNING_MEANS or s.covers("n"), "")
-    side = "two" if s.quantity.name == "running_mean_mixture" else s.side
+    s.require(watched.is_running or s.covers("n"), "")
+    side = watched.side or s.side
     proxies = (s.least(name, "variance_proxy") for name in _SUB_GAUSSIAN)
     size = min(
         math.sqrt(min(s.least("variance_at_most", "variance"), *proxies)), s.least("bounded", "width") / 2
@@ -144,13 +158,13 @@ def endless_walks(s: Setting) -> Cases:
     def heights(steps: Floats) -> Floats:
         """The boundary on the sum, for a level of 1."""
         with np.errstate(over="ignore"):
-            return s.relative_levels("n", steps) * (1 if s.quantity.name == "sum_deviation" else steps)
+            return s.relative_levels("n", steps) * (1 if watched.is_sum else steps)
 
     if s.covers("n"):
         early = heights(np.arange(1, _STEPS + 1, dtype=float))
         walk = _watched(0.5, 2 * size, lambda level: early * float(level), side)
         yield Case("a simple random walk", walk, note=f"Only the first {_STEPS:,} steps are watched.")
-    if s.quantity.name in _RUNNING_MEANS and s.n <= MAX_COUNT:
+    if watched.is_running and s.n <= MAX_COUNT:
         yield "a simple random walk, at step n alone", on_side(s, binomial_mean(s.n, 0.5, 2 * size), side)
     s.require(s.covers("n") and "bounded" not in s, "")
     scores = heights(_DISTANT_STEPS) / (size * np.sqrt(_DISTANT_STEPS))

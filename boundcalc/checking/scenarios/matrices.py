@@ -8,6 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from boundcalc.checking.outcomes import Outcome
 from boundcalc.checking.scenarios import (
     Binomial,
     Case,
@@ -23,8 +24,8 @@ from boundcalc.checking.scenarios import (
     scenario,
 )
 from boundcalc.checking.scenarios.classes import expected_largest_normal
-from boundcalc.checking.scenarios.concentration import INDEPENDENCE
 from boundcalc.checking.scenarios.nesting import is_common, on_side
+from boundcalc.checking.scenarios.sums import INDEPENDENCE, normal_length
 from boundcalc.foundation.matrices import Floats
 
 _VECTORS = (*INDEPENDENCE, "centred", "sub_gaussian", "sub_gaussian_vector", "jointly_normal")
@@ -38,13 +39,13 @@ def _coordinate_variance(s: Setting) -> float:
 
 
 @scenario(
-    ("quadratic_form", "quadratic_form_deviation"),
+    {"quadratic_form": False, "quadratic_form_deviation": True},
     meets=(*_VECTORS, "form_norms", "semidefinite_form", "zero_diagonal"),
 )
-def equal_eigenvalues(s: Setting) -> Cases:
+def equal_eigenvalues(s: Setting, is_centred: bool) -> Cases:
     """A large constant block with its diagonal taken out tends to one eigenvalue, less its expectation."""
     norm, largest = (s["form_norms"].number(name) for name in ("frobenius_norm", "operator_norm"))
-    trace, is_centred = s.least("semidefinite_form", "trace"), s.quantity.name == "quadratic_form_deviation"
+    trace = s.least("semidefinite_form", "trace")
     s.require(norm < 1e5 * largest, "at most 1e10 eigenvalues")
     s.require("zero_diagonal" not in s or (is_centred and trace == math.inf), "A may have both signs")
     sign = -1 if s.side == "lower" and trace == math.inf else 1
@@ -58,8 +59,7 @@ def equal_eigenvalues(s: Setting) -> Cases:
 
 @scenario("vector_length", meets=_VECTORS)
 def normal_vector(s: Setting) -> Cases:
-    square = chi_square(s.quantity.integer("dim"), rational(_coordinate_variance(s)))
-    yield "a normal vector", Tail(lambda level: square.log_tail(level**2, False, 1))
+    yield "a normal vector", normal_length(s.quantity.integer("dim"), _coordinate_variance(s))
 
 
 def _extreme_squares(rows: int, columns: int, rng: np.random.Generator, count: int) -> Floats:
@@ -113,10 +113,13 @@ def greatest_singular_value(s: Setting) -> Cases:
     return _normal_matrix(s, (rows, columns), "upper", np.sqrt, lambda t: t * t)
 
 
-@scenario(("relative_covariance_error", "covariance_error"), meets=("gaussian_sample", "covariance_at_most"))
-def isotropic_sample(s: Setting) -> Cases:
+@scenario(
+    {"relative_covariance_error": True, "covariance_error": False},
+    meets=("gaussian_sample", "covariance_at_most"),
+)
+def isotropic_sample(s: Setting, is_relative: bool) -> Cases:
     n, dim = s.n, s["gaussian_sample"].integer("dim")
-    unit = s["covariance_at_most"].number("variance") if s.quantity.name == "covariance_error" else 1
+    unit = 1 if is_relative else s["covariance_at_most"].number("variance")
     return _normal_matrix(s, (n, dim), "two", lambda x: unit * (x / n - 1), lambda t: n * (1 + t / unit))
 
 
@@ -134,15 +137,21 @@ def rare_diagonal_entries(s: Setting) -> Cases:
         yield Case(label, on_side(s, worst, side), from_below=s.side == "two")
 
 
-@scenario(("top_eigenvalue", "expected_top_eigenvalue", "matrix_sum_norm"), meets=_SERIES)
-def normal_diagonal(s: Setting) -> Cases:
+#: Each quantity of a diagonal matrix, from the law of one entry and the logarithm of their number.
+_OF_DIAGONAL: dict[str, Callable[[Setting, Normal, float], Outcome]] = {
+    "top_eigenvalue": lambda s, entry, log_count: Maximum(entry, log_count),
+    "matrix_sum_norm": lambda s, entry, log_count: on_side(s, Maximum(entry, log_count)),
+    "expected_top_eigenvalue": lambda s, entry, log_count: Value(
+        entry.sd * expected_largest_normal(log_count)
+    ),
+}
+
+
+@scenario(_OF_DIAGONAL, meets=_SERIES)
+def normal_diagonal(s: Setting, outcome: Callable[[Setting, Normal, float], Outcome]) -> Cases:
     entry = Normal(math.sqrt(s["matrix_variance_at_most"].number("variance")))
     log_count = min(s.quantity.log(name) for name in ("dim", "rows", "columns") if name in s.quantity)
-    label, largest = "a diagonal of normal variables", Maximum(entry, log_count)
-    if s.quantity.name == "expected_top_eigenvalue":
-        yield label, Value(entry.sd * expected_largest_normal(log_count))
-    else:
-        yield label, on_side(s, largest) if s.quantity.name == "matrix_sum_norm" else largest
+    yield "a diagonal of normal variables", outcome(s, entry, log_count)
 
 
 def _angle(chord: float) -> float:

@@ -27,6 +27,12 @@ def restated(
     )
 
 
+def replacing(s: Setting, hypothesis: str, *terms: Arguments) -> Setting:
+    """The setting with these terms in place of all that state the hypothesis."""
+    dropped = s.each(hypothesis)
+    return restated(s, [*(term for term in s.hypotheses if term not in dropped), *terms])
+
+
 def on_side(s: Setting, law: Law, side: str = "two") -> Tail:
     """The law of a quantity that has a side built in, as an absolute value has."""
     return Tail(lambda level: law.log_probability(replace(s.event, level=level, side=side)))

@@ -16,14 +16,13 @@ from boundcalc.checking.scenarios import (
     Tail,
     Value,
     binomial_mean,
-    chi_square,
     rational,
     scenario,
 )
 from boundcalc.checking.scenarios.nesting import barely_failing, on_side
+from boundcalc.checking.scenarios.sums import HALF, normal_length
 from boundcalc.foundation.search import least_between
 
-_HALF = Fraction(1, 2)
 _MOST_ROUNDS = 10**4
 _ONLINE = ("iid_examples", "unit_loss", "predictable_predictors")
 _ADAPTIVE = ("adaptive_inputs", "input_dim", "inputs_l2")
@@ -97,7 +96,7 @@ def _staying_above(s: Setting, label: str, mean: Law, level: float | Fraction, c
 
 @scenario("online_risk_gap", meets=_ONLINE)
 def constant_predictor(s: Setting) -> Cases:
-    yield "one predictor, whose losses are fair coins", binomial_mean(s.n, _HALF)
+    yield "one predictor, whose losses are fair coins", binomial_mean(s.n, HALF)
 
 
 @scenario("online_excess_risk", meets=(*_ONLINE, "cumulative_regret_at_most"))
@@ -110,13 +109,12 @@ def lucky_rival(s: Setting) -> Cases:
 
 
 @scenario(
-    ("expected_bandit_regret", "expected_arm_regret"),
+    {"expected_bandit_regret": False, "expected_arm_regret": True},
     meets=("unit_rewards", "least_gap", "ucb1_policy"),
     milliseconds=5,
 )
-def constant_rewards(s: Setting) -> Cases:
+def constant_rewards(s: Setting, is_one_arm: bool) -> Cases:
     """One best arm, and equal rivals, which the policy takes in turn."""
-    is_one_arm = s.quantity.name == "expected_arm_regret"
     gap = (s.quantity if is_one_arm else s["least_gap"]).number("gap")
     rivals = 1 if is_one_arm else s["least_gap"].integer("arms") - 1
     s.require(rivals < _rounds(s) and "ucb1_policy" in s, "every arm is pulled")
@@ -162,8 +160,7 @@ def lucky_survivor(s: Setting) -> Cases:
 
 def _axes(s: Setting, count: int, share: float) -> Tail:
     """Normal noise on inputs along `count` axes, on each of which the inputs make up this share of V."""
-    square = chi_square(count, rational(share * s["adaptive_inputs"].number("variance_proxy")))
-    return Tail(lambda level: square.log_tail(level**2, False, 1))
+    return normal_length(count, share * s["adaptive_inputs"].number("variance_proxy"))
 
 
 @scenario("self_normalized_length", meets=_ADAPTIVE)

@@ -23,7 +23,9 @@ from boundcalc.checking.scenarios.classes import (
 )
 from boundcalc.foundation.matrices import Floats
 
-COMPLEXITY = ("empirical_rademacher", "rademacher")
+#: For each quantity, whether the scenario may choose the sample.
+_CHOOSES_SAMPLE = {"empirical_rademacher": True, "rademacher": False}
+_COMPLEXITIES = tuple(_CHOOSES_SAMPLE)
 _WORLD = (*INPUTS, "iid_sample", "contraction")
 _NETWORKS = ("two_layer_class", "path_norm_class", "frobenius_network")
 _MAX_SIMULATED_N = 5000
@@ -34,10 +36,10 @@ def _only_part_of_the_class(s: Setting) -> bool:
     return any(name in s for name in _NETWORKS)
 
 
-@scenario(COMPLEXITY, meets=CLASS_HYPOTHESES, milliseconds=2)
-def sign_cubes(s: Setting) -> Cases:
+@scenario(_CHOOSES_SAMPLE, meets=CLASS_HYPOTHESES, milliseconds=2)
+def sign_cubes(s: Setting, chooses_sample: bool) -> Cases:
     n, counts = s.n, {1}
-    if s.quantity.name == "empirical_rademacher":  # the sample is ours to choose
+    if chooses_sample:
         most = min(n, log_size(s) / math.log(2) + 1e-9)
         counts |= {
             int(min(most, limit)) for limit in (n, dimension(s), math.log2(max(dimension(s), 1)) + 1, 8)
@@ -48,14 +50,14 @@ def sign_cubes(s: Setting) -> Cases:
         yield name, Value(value, from_below=_only_part_of_the_class(s))
 
 
-@scenario(COMPLEXITY, meets=(*_WORLD, *EUCLIDEAN_CLASSES))
-def orthogonal_inputs(s: Setting) -> Cases:
+@scenario(_CHOOSES_SAMPLE, meets=(*_WORLD, *EUCLIDEAN_CLASSES))
+def orthogonal_inputs(s: Setting, chooses_sample: bool) -> Cases:
     """Inputs drawn from the axes of a huge space are orthogonal, but for a chance of n^2 / (2 dim)."""
     reach = euclidean_weight_norm(s) * input_norm(s) * stretch(s)
     s.require(
         reach < math.inf and dimension(s) >= s.n, "the class is linear or a network, and dim is at least n"
     )
-    clash = 0.0 if s.quantity.name == "empirical_rademacher" else s.n * (s.n - 1) / (2 * dimension(s))
+    clash = 0.0 if chooses_sample else s.n * (s.n - 1) / (2 * dimension(s))
     s.require(clash < 1, "dim is far above n^2")
     partial = _only_part_of_the_class(s) or clash > 0
     yield (
@@ -65,7 +67,7 @@ def orthogonal_inputs(s: Setting) -> Cases:
 
 
 @scenario(
-    COMPLEXITY, meets=("finite_class", *RADII, "bounded_loss", "iid_sample", "contraction"), milliseconds=2
+    _COMPLEXITIES, meets=("finite_class", *RADII, "bounded_loss", "iid_sample", "contraction"), milliseconds=2
 )
 def independent_sign_functions(s: Setting) -> Cases:
     """An average over random samples, so some sample does at least as well."""
@@ -77,7 +79,7 @@ def independent_sign_functions(s: Setting) -> Cases:
 
 
 @scenario(
-    COMPLEXITY,
+    _COMPLEXITIES,
     meets=("linear_l1_class", "inputs_sup", "input_dim", "iid_sample", "contraction"),
     milliseconds=2,
 )
@@ -97,7 +99,7 @@ def _simulated_shape(s: Setting) -> tuple[int, int]:
     return s.n, int(min(dimension(s), 4))
 
 
-@scenario(COMPLEXITY, meets=(*_WORLD, "linear_l2_class", "linear_l1_class", "linear_dual_class"))
+@scenario(_COMPLEXITIES, meets=(*_WORLD, "linear_l2_class", "linear_l1_class", "linear_dual_class"))
 def linear_class_on_random_inputs(s: Setting) -> Cases:
     """Fresh inputs in every trial: the mean is R_n, and some sample has at least that much."""
     (n, dim), reach = _simulated_shape(s), amplitude(s)
@@ -111,7 +113,7 @@ def linear_class_on_random_inputs(s: Setting) -> Cases:
     yield label, Mean(draw, 0, math.inf, cost=2 * n * dim)
 
 
-@scenario(COMPLEXITY, meets=(*_WORLD, *_NETWORKS))
+@scenario(_COMPLEXITIES, meets=(*_WORLD, *_NETWORKS))
 def relu_network_on_random_inputs(s: Setting) -> Cases:
     """The best network spends its whole norm on one ReLU unit, whose direction is found by ascent."""
     s.require(

@@ -19,6 +19,7 @@ from boundcalc.checking.scenarios import (
     random_signs,
     scenario,
 )
+from boundcalc.checking.scenarios.sums import HALF
 from boundcalc.foundation.matrices import Floats
 from boundcalc.kernels.stationary import Cauchy, Gaussian, Laplace
 
@@ -48,7 +49,7 @@ def fourier_transforms(s: Setting) -> Cases:
 @scenario("fourier_kernel_deviation", meets=("spectral_frequencies", "paired_features"))
 def two_frequencies(s: Setting) -> Cases:
     """Frequencies 0 and +-1, for points pi apart: each cosine is 1 or -1."""
-    for chance in (Fraction(1, 2), *([Fraction(2, 5), Fraction(3, 5)] if s.searching else [])):
+    for chance in (HALF, *([Fraction(2, 5), Fraction(3, 5)] if s.searching else [])):
         yield f"cosines that are 1 with chance {chance}, else -1", binomial_mean(s.n, chance, 2)
 
 
@@ -72,7 +73,7 @@ def signed_coefficients(s: Setting) -> Cases:
     n, size = s.n, s["feature_mixture"].number("max_coefficient")
     s.require(n <= 100_000, "n is at most 100,000")
     errors = size * np.abs(2 * np.arange(n + 1) / n - 1)
-    yield "all inputs at one point", Atoms(errors, log_probabilities=binomial_log_pmf(n, Fraction(1, 2)))
+    yield "all inputs at one point", Atoms(errors, log_probabilities=binomial_log_pmf(n, HALF))
     if s.searching:
 
         def draw(rng: np.random.Generator, count: int) -> Floats:

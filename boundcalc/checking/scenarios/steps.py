@@ -59,15 +59,19 @@ def _binomial_log_tail(runs: int, least: int, log_chance: float) -> float:
     return float(logsumexp(binomial_log_pmf(runs, math.exp(log_chance))[least:]))
 
 
-@scenario(("least_of_runs", "median_of_runs"), meets=("independent_runs",), milliseconds=5)
-def independent_runs(s: Setting) -> Cases:
-    """Of an even number of runs, the median is the middle value that is further from the truth."""
+#: How many of so many runs must fail, on the upper side and on the lower, for each summary of them to fail.
+#: Of an even number of runs, the median is the middle value that is further from the truth.
+_FAILING_RUNS: dict[str, Callable[[int], tuple[int, int]]] = {
+    "least_of_runs": lambda runs: (runs, 1),
+    "median_of_runs": lambda runs: (math.ceil(runs / 2), math.ceil(runs / 2)),
+}
+
+
+@scenario(_FAILING_RUNS, meets=("independent_runs",), milliseconds=5)
+def independent_runs(s: Setting, failing: Callable[[int], tuple[int, int]]) -> Cases:
     runs = s.quantity.integer("runs")
     s.require(1 <= runs <= _MOST_RUNS, f"there are at most {_MOST_RUNS:,} runs")
-    half = math.ceil(runs / 2)
-    needed = (
-        {"upper": runs, "lower": 1} if s.quantity.name == "least_of_runs" else {"upper": half, "lower": half}
-    )
+    needed = dict(zip(("upper", "lower"), failing(runs), strict=True))
     inner = _as_part(s, s["independent_runs"].parts, part := s.quantity.parts[0])
 
     def chance(side: str, tail: LogTail, level: Fraction) -> float:
@@ -86,12 +90,10 @@ def independent_runs(s: Setting) -> Cases:
                 )
 
 
-@scenario(("chance_above", "chance_of_reaching"), meets=None, milliseconds=3)
-def chance_at_threshold(s: Setting) -> Cases:
+@scenario({"chance_above": True, "chance_of_reaching": False}, meets=None, milliseconds=3)
+def chance_at_threshold(s: Setting, strict: bool) -> Cases:
     threshold, part = s.quantity.exact("threshold"), s.quantity.parts[0]
-    inner = _as_part(
-        s, s.hypotheses, part, level=threshold, side=part.side, strict=s.quantity.name == "chance_above"
-    )
+    inner = _as_part(s, s.hypotheses, part, level=threshold, side=part.side, strict=strict)
     s.require(0 < s.level < 1, "the chance is between 0 and 1")
     inner = replace(inner, log_delta=log_of(s.level))
     for case in cases_of(inner):
@@ -100,15 +102,13 @@ def chance_at_threshold(s: Setting) -> Cases:
             yield case.label, Value(chance, 1e-9 * chance, from_below=case.understates)
 
 
-@scenario(("time_within", "time_below"), meets=None, milliseconds=3)
-def failing_at_the_time(s: Setting) -> Cases:
+@scenario({"time_within": True, "time_below": False}, meets=None, milliseconds=3)
+def failing_at_the_time(s: Setting, strict: bool) -> Cases:
     """The quantity has not settled by a time at which it passes the threshold."""
     threshold, time = s.quantity.exact("threshold"), math.floor(s.level)
     s.require(1 <= time < 10**9, "the time is between 1 and 1e9")
     part, *hypotheses = (term.at({"n": time}) for term in (s.quantity.parts[0], *s.hypotheses))
-    inner = _as_part(
-        s, hypotheses, part, level=threshold, side=part.side, strict=s.quantity.name == "time_within"
-    )
+    inner = _as_part(s, hypotheses, part, level=threshold, side=part.side, strict=strict)
 
     def chance(tail: LogTail, level: Fraction) -> float:
         return tail(threshold) if level < time + 1 else -math.inf
@@ -129,7 +129,7 @@ def _threshold(formula: Callable[[float], float], level: Fraction) -> Fraction |
     return Fraction(high * (1 + 1e-12))
 
 
-@scenario("deduced", meets=None, milliseconds=25)
+@scenario("asserted", meets=None, milliseconds=25)
 def assertion_with_equality(s: Setting) -> Cases:
     """The new quantity is just what the assertion allows. Several premises rise together."""
     limit = s["asserted"]

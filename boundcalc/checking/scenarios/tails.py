@@ -22,8 +22,8 @@ from boundcalc.checking.scenarios import (
     rational,
     scenario,
 )
-from boundcalc.checking.scenarios.concentration import INDEPENDENCE
 from boundcalc.checking.scenarios.nesting import on_side
+from boundcalc.checking.scenarios.sums import HALF, INDEPENDENCE, drift_beside_one_jump, two_point_sum
 
 _MOST_TERMS = 10**9
 
@@ -50,8 +50,7 @@ def rare_values_in_blocks(s: Setting) -> Cases:
     size, reach = s.n // blocks, s.just_failing
     s.require(size > 0 and reach > 0 and variance > 0, "every block holds a value")
     # A single rare value carries its block to the level, as in the law that attains Cantelli's inequality.
-    root = math.sqrt(size**2 * reach**2 + 4 * (size - 1) * variance)
-    drift = rational(2 * float(variance) / (float(size * reach) + root))
+    drift = drift_beside_one_jump(size, size * reach, variance)
     gap = size * (reach + drift)
     block = binomial_mean(size, drift / gap, gap)
 
@@ -68,10 +67,9 @@ def _entries(s: Setting, limit: float) -> Iterator[tuple[str, Binomial]]:
     s.require(0 < variance < _MOST_TERMS * limit * limit, "at most 1e9 terms")
     terms = math.ceil(variance / limit**2)
     size = rational(math.sqrt(variance / terms))
-    yield "diagonal matrices of fair signs", Binomial(terms, Fraction(1, 2), 2 * size, -terms * size)
-    terms, jump = 1000 * terms, rational(limit)
-    back = rational(variance) / terms / jump
-    yield "diagonal matrices of rare jumps", binomial_mean(terms, back / (jump + back), terms * (jump + back))
+    yield "diagonal matrices of fair signs", Binomial(terms, HALF, 2 * size, -terms * size)
+    rare = two_point_sum(1000 * terms, rational(limit), rational(variance) / (1000 * terms))
+    yield "diagonal matrices of rare jumps", rare
 
 
 @scenario("top_eigenvalue", meets=("centred_matrices", "matrix_variance_at_most", "eigenvalues_at_most"))

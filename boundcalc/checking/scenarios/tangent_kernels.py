@@ -19,6 +19,7 @@ from boundcalc.checking.scenarios import (
     binomial_mean,
     scenario,
 )
+from boundcalc.checking.scenarios.sums import HALF
 from boundcalc.foundation.matrices import Floats
 from boundcalc.kernels.activations import ActivationName, activation_named
 from boundcalc.kernels.two_layer import TwoLayerNetwork, TwoLayerNTK
@@ -112,7 +113,7 @@ def orthogonal_inputs(s: Setting) -> Cases:
 def relu_pair(s: Setting) -> Cases:
     width = s["signed_two_layer"].integer("hidden_units")
     product = s["inner_product_at_most"].exact("inner_product")
-    yield "equal inputs", binomial_mean(width, Fraction(1, 2), product)
+    yield "equal inputs", binomial_mean(width, HALF, product)
     yield "inputs at 60 degrees", binomial_mean(width, Fraction(1, 3), product)
     if s.searching and width <= 200 and 1e-50 < product < 1e50:
         x, y = math.sqrt(product) * np.array([[1.0, 0.0], [1.0, 0.3]])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from fractions import Fraction
 
 import numpy as np
 
@@ -16,8 +15,8 @@ from boundcalc.checking.scenarios import (
     binomial_mean,
     scenario,
 )
-from boundcalc.checking.scenarios.concentration import INDEPENDENCE
 from boundcalc.checking.scenarios.nesting import on_side
+from boundcalc.checking.scenarios.sums import HALF, INDEPENDENCE
 from boundcalc.foundation.matrices import Floats
 
 _MAX_ROWS = 20_000
@@ -38,7 +37,7 @@ def kernels_of_coins(s: Setting) -> Cases:
 @scenario("hilbert_martingale_maximum", meets=("increment_norms_at_most",), milliseconds=20)
 def walks_of_vectors(s: Setting) -> Cases:
     n, step = s.n, s["increment_norms_at_most"].exact("increment_norm")
-    yield "the last value of a simple walk", on_side(s, binomial_mean(n, Fraction(1, 2), 2 * n * step))
+    yield "the last value of a simple walk", on_side(s, binomial_mean(n, HALF, 2 * n * step))
 
     def turning(rng: np.random.Generator, count: int) -> Floats:
         steps = np.exp(2j * math.pi * rng.random((count, n)))

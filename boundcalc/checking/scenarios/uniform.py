@@ -33,9 +33,9 @@ from boundcalc.checking.scenarios.classes import (
     log_size,
 )
 from boundcalc.checking.scenarios.nesting import barely_failing, on_side
+from boundcalc.checking.scenarios.sums import HALF
 from boundcalc.foundation.matrices import Floats
 
-_HALF = Fraction(1, 2)
 _FINITE = ("iid_sample", "bounded_loss", "finite_class")
 _BY_COMPLEXITY = ("iid_sample", "bounded_loss", *COMPLEXITIES)
 _MAX_ENUMERATED_N = 20_000
@@ -43,7 +43,7 @@ _MAX_ENUMERATED_N = 20_000
 
 def _fair_loss(n: int, size: float) -> Binomial:
     """The deviation of a loss that lies `size` above or below its mean."""
-    return binomial_mean(n, _HALF, 2 * rational(size))
+    return binomial_mean(n, HALF, 2 * rational(size))
 
 
 @scenario("uniform_deviation", meets=CLASS_HYPOTHESES, milliseconds=1)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from fractions import Fraction
 
 import numpy as np
 
@@ -17,8 +16,8 @@ from boundcalc.checking.scenarios import (
     rational,
     scenario,
 )
-from boundcalc.checking.scenarios.concentration import INDEPENDENCE, coin_name
 from boundcalc.checking.scenarios.nesting import cases_of, restated, stated
+from boundcalc.checking.scenarios.sums import HALF, INDEPENDENCE, coin_name
 
 _SELF_BOUNDING = (*INDEPENDENCE, "self_bounding", "function_mean_at_most")
 _MANY = 10**10
@@ -58,14 +57,21 @@ def functions_of_one_normal(s: Setting) -> Cases:
     yield "a sine", Value(slope**2 * math.tanh(variance))
 
 
-@scenario(("function_variance", "function_deviation"), meets=_SELF_BOUNDING)
-def count_of_rare_events(s: Setting) -> Cases:
-    mean, label = s["function_mean_at_most"].exact("mean"), "a count of rare events"
+def _rare_count(s: Setting) -> Binomial:
+    mean = s["function_mean_at_most"].exact("mean")
     s.require("self_bounding" in s and mean < _MANY / 100 and "n" not in s.quantity, "the mean is under 1e8")
-    if s.quantity.name == "function_variance":
-        yield label, Value(float(mean * (1 - mean / _MANY)))
-    else:
-        yield label, Binomial(_MANY, mean / _MANY, 1, -mean)
+    return Binomial(_MANY, mean / _MANY, 1, -mean)
+
+
+@scenario("function_deviation", meets=_SELF_BOUNDING)
+def count_of_rare_events(s: Setting) -> Cases:
+    yield "a count of rare events", _rare_count(s)
+
+
+@scenario("function_variance", meets=_SELF_BOUNDING)
+def variance_of_a_rare_count(s: Setting) -> Cases:
+    count = _rare_count(s)
+    yield "a count of rare events", Value(float(count.n * count.p * (1 - count.p)))
 
 
 @scenario("function_deviation", meets=(*INDEPENDENCE, "bounded", "convex_on_box", "lipschitz_function"))
@@ -73,7 +79,7 @@ def convex_functions_of_coins(s: Setting) -> Cases:
     unit = s["bounded"].exact("width") * s["lipschitz_function"].exact("lipschitz")
     s.require("n" not in s.quantity, "the number of inputs is free")
     step = unit / 100
-    yield "a multiple of the sum of 10,000 fair coins", Binomial(100**2, Fraction(1, 2), step, -5000 * step)
+    yield "a multiple of the sum of 10,000 fair coins", Binomial(100**2, HALF, step, -5000 * step)
     # So many are expected that the level is passed when none shows.
     expected = float(s.level / unit) ** 2 + 1
     s.require(expected < _COINS / 2, "")
