@@ -55,13 +55,13 @@ from boundcalc.procedures.stopping.plan import SequentialPlan as SequentialPlan
 from boundcalc.procedures.stopping.run import Run as Run
 from boundcalc.procedures.threshold import Threshold as Threshold
 from boundcalc.procedures.threshold import threshold as threshold
+from boundcalc.quantities.declaring import statistic as statistic
+from boundcalc.quantities.declaring import u_statistic as u_statistic
+from boundcalc.quantities.declaring import variables as variables
 from boundcalc.quantities.derivation import derive as derive
 from boundcalc.quantities.quantity import Quantity as Quantity
 from boundcalc.quantities.quantity import maximum as maximum
 from boundcalc.quantities.quantity import minimum as minimum
-from boundcalc.quantities.quantity import statistic as statistic
-from boundcalc.quantities.quantity import u_statistic as u_statistic
-from boundcalc.quantities.quantity import variables as variables
 from boundcalc.theorems.best import BestBound as BestBound
 from boundcalc.theorems.best import Routes as Routes
 from boundcalc.theorems.bound import Bound as Bound

@@ -13,17 +13,10 @@ from boundcalc.errors import BoundError, quoted
 from boundcalc.formula import printing
 from boundcalc.formula.parser import as_expression
 from boundcalc.formula.symbols import symbol
+from boundcalc.vocabulary.expressions import Expression, Function
 from boundcalc.vocabulary.facts import Facts
-from boundcalc.vocabulary.samples import (
-    VARIABLE_KEYS,
-    Expression,
-    Function,
-    N,
-    Sample,
-    read_positive,
-    read_sample,
-    sample_meeting,
-)
+from boundcalc.vocabulary.sample_arguments import VARIABLE_KEYS, read_positive, read_sample
+from boundcalc.vocabulary.samples import N, Sample, sample_meeting
 from boundcalc.vocabulary.statistics import parse_quantity
 from boundcalc.vocabulary.terms import Term
 from boundcalc.vocabulary.well_formed import require_quantity

@@ -68,7 +68,9 @@ def _named(table: _Table, is_hypothesis: bool) -> _Table:
     name, arguments = table.get("name", ""), arguments_in(table["text"])
     if is_hypothesis and arguments and name.endswith("_at_most"):
         table = _declaring(table, limit={"on": name.removesuffix("_at_most"), "argument": arguments[0]})
-    return table | {"name": f"own_{name}"} if is_shared(name) else table
+    if not is_shared(name):
+        return table
+    return (table if is_hypothesis else _declaring(table, alias=name)) | {"name": f"own_{name}"}
 
 
 def _observing(table: _Table, is_hypothesis: bool) -> _Table:

@@ -111,6 +111,12 @@ def _check_references(term: Term) -> None:
     for name, formulas in term.traits.implies.items():
         if missing := names_in(*hypothesis(name, **formulas).expressions()) - term.arguments.keys():
             raise BoundError(f"it implies {name}, but has no argument {min(missing)} to pass on.")
-    for name in term.traits.restated.values():
-        if missing := hypothesis(name, **term.arguments).arguments.keys() - term.arguments.keys():
+    for setting, name in term.traits.restated.items():
+        added = {"lipschitz": 1} if setting == "parameters" else {}  # which the rule supplies
+        if both := added.keys() & term.arguments.keys():
+            raise BoundError(f"{name} gets {min(both)} from the rule, so no argument may have that name.")
+        if missing := hypothesis(name, **term.arguments, **added).arguments.keys() - {
+            *term.arguments,
+            *added,
+        }:
             raise BoundError(f"it is restated as {name}, but has no argument {min(missing)} to pass on.")

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from boundcalc.formula.symbols import names_in
-from boundcalc.quantities.claims import Subject
+from boundcalc.quantities.claims import Groundwork
 from boundcalc.quantities.probing import probe
-from boundcalc.vocabulary.samples import Expression
+from boundcalc.vocabulary.expressions import Expression
 from boundcalc.vocabulary.statistics import Call, statistics_in
 
 
@@ -19,4 +19,4 @@ def has_free_differences(expression: Expression) -> bool:
 def probe_all(expression: Expression) -> None:
     for statistic in statistics_in(expression.formula):
         if isinstance(statistic, Call):
-            probe(Subject(expression), statistic)
+            probe(Groundwork(expression), statistic)

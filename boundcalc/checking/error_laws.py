@@ -19,7 +19,7 @@ from boundcalc.errors import BoundError, quoted
 from boundcalc.foundation.matrices import Floats
 from boundcalc.quantities.evaluation import DiscreteLaw, computed, on_draws
 from boundcalc.vocabulary import statistics as nodes
-from boundcalc.vocabulary.samples import Expression
+from boundcalc.vocabulary.expressions import Expression
 from boundcalc.vocabulary.statistics import Call, Statistic, columns_in, order_of, statistics_in
 from boundcalc.vocabulary.well_formed import samples_under
 
@@ -89,7 +89,7 @@ class Evaluator:
         """Whether a quadrature gives the true value under a normal law exactly."""
         return not self.calls and all(
             each.formula.is_polynomial(*columns)
-            and not each.formula.has(nodes.Comparison)
+            and not each.formula.has(nodes.Indicator)
             and sympy.total_degree(each.formula, *columns) <= 7
             for each, columns in self.columns.items()
         )

@@ -26,7 +26,7 @@ from boundcalc.theorems.bound import Relation
 from boundcalc.theorems.inputs import is_array, is_formula, read_number
 from boundcalc.theorems.parameters import LOG_NAMES, SUBJECTS
 from boundcalc.theorems.statement import Statement
-from boundcalc.vocabulary.samples import expression_of
+from boundcalc.vocabulary.expressions import expression_of
 from boundcalc.vocabulary.terms import Term
 
 _SMALLEST_DELTA = 1e-290

@@ -13,7 +13,7 @@ import numpy as np
 from boundcalc.checking.laws.base import Event, Inapplicable, log_of, require
 from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.matrices import Floats
-from boundcalc.vocabulary.samples import Expression
+from boundcalc.vocabulary.expressions import Expression
 
 # (expression, values of its own variables) -> its value at the claim's parameters
 Evaluate = Callable[[Any, Mapping[str, Any]], Fraction | float]

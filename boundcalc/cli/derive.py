@@ -140,7 +140,7 @@ def _quantity(
 ) -> Quantity:
     """Every name inside a statistic is a variable, unless it is given a value."""
     from boundcalc.quantities import from_text, variables
-    from boundcalc.vocabulary.samples import SAMPLE_KEYS, VARIABLE_KEYS
+    from boundcalc.vocabulary.sample_arguments import SAMPLE_KEYS, VARIABLE_KEYS
     from boundcalc.vocabulary.statistics import columns_in, parse_quantity
 
     names = list(
@@ -180,7 +180,7 @@ def _quantity(
 
 
 def _own_facts(words: list[str], names: list[str]) -> dict[str, dict[str, Any]]:
-    from boundcalc.vocabulary.samples import SAMPLE_KEYS, VARIABLE_KEYS
+    from boundcalc.vocabulary.sample_arguments import SAMPLE_KEYS, VARIABLE_KEYS
 
     facts: dict[str, dict[str, Any]] = {name: {} for name in names}
     for word in words:

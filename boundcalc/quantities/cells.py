@@ -13,7 +13,7 @@ from boundcalc.formula.intervals import around
 from boundcalc.formula.spans import span
 from boundcalc.foundation.exact import exact
 from boundcalc.foundation.matrices import Floats
-from boundcalc.vocabulary.statistics import Comparison
+from boundcalc.vocabulary.statistics import Indicator
 
 Cells = tuple[Floats, Floats]
 #: For each variable, the ends of its cells, along an axis of its own.
@@ -49,7 +49,7 @@ def enclosure(formula: sympy.Expr, grid: Grid) -> Cells:
 
     def visit(node: sympy.Expr) -> Cells:
         if node not in seen:
-            if isinstance(node, Comparison):
+            if isinstance(node, Indicator):
                 seen[node] = np.zeros(()), np.ones(())
             elif not node.args:
                 low, high = span(node, {}).value

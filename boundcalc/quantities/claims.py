@@ -16,12 +16,12 @@ from boundcalc.foundation.domains import COUNT, POSITIVE
 from boundcalc.theorems import Form, Parameter, Term
 from boundcalc.theorems.binding import ranges_of
 from boundcalc.theorems.parameters import RESERVED, STANDARD, new_parameter
-from boundcalc.vocabulary.samples import Expression
+from boundcalc.vocabulary.expressions import Expression
 from boundcalc.vocabulary.statistics import order_of, statistics_in
 from boundcalc.vocabulary.well_formed import require_quantity, samples_under
 
 
-class Subject:
+class Groundwork:
     """What every claim about one expression has in common."""
 
     def __init__(self, expression: Expression) -> None:

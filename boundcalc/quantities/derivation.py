@@ -18,7 +18,7 @@ from boundcalc.foundation.arguments import SIDES, Side, read_flag, read_side
 from boundcalc.foundation.precision import with_default_settings
 from boundcalc.foundation.progress import progress
 from boundcalc.foundation.wording import alternatives
-from boundcalc.quantities.claims import Subject
+from boundcalc.quantities.claims import Groundwork
 from boundcalc.quantities.linear import coefficients, linear_routes, terms_of
 from boundcalc.quantities.normal_form import normal_form
 from boundcalc.quantities.pieces import piece_routes, times_slope
@@ -61,29 +61,29 @@ def derive(
     if not isinstance(quantity, Quantity):
         raise BoundError(f"derive takes a statistic of variables, such as X.mean(); got {quoted(quantity)}.")
     side, closed_form = read_side(side), read_flag(closed_form, "closed_form")
-    subject = Subject(quantity.expression)
-    routes = _all_routes(subject)
+    groundwork = Groundwork(quantity.expression)
+    routes = _all_routes(groundwork)
     if route is not None:
         routes = _chosen(routes, route)
-    if closed_form and not (routes := [_closed(each, subject) for each in routes if each.is_elementary]):
-        raise BoundError(f"No such route to {named(subject.expression.formula)} has a closed form.")
-    writer = _Writer(subject, side)
+    if closed_form and not (routes := [_closed(each, groundwork) for each in routes if each.is_elementary]):
+        raise BoundError(f"No such route to {named(groundwork.expression.formula)} has a closed form.")
+    writer = _Writer(groundwork, side)
     return writer.best([_best_closed(writer, routes)] if closed_form else routes)
 
 
-def _all_routes(subject: Subject) -> list[Route]:
-    written = subject.expression.formula
+def _all_routes(groundwork: Groundwork) -> list[Route]:
+    written = groundwork.expression.formula
     if len(statistics := statistics_in(written)) > _MAX_STATISTICS:
         raise BoundError(
             f"A quantity may hold {_MAX_STATISTICS:,} statistics; this one has {len(statistics):,}."
         )
-    rows = Rows(subject)
+    rows = Rows(groundwork)
     for statistic in statistics:
         if isinstance(statistic, nodes.Call):
-            probe(subject, statistic)
+            probe(groundwork, statistic)
         else:
             rows.range(statistic.formula)
-    formula = normal_form(subject.expression)
+    formula = normal_form(groundwork.expression)
     if not formula.has(Statistic):
         raise _no_error(written)
     routes = _Search(rows).routes_for(formula)
@@ -156,7 +156,7 @@ class _Search:
             raise _no_error(statistic)
         terms = sympy.Add.make_args(statistic.formula)
         loose = next((term for term in terms if self._rows.of(term).variance.is_infinite), statistic.formula)
-        loose = loose.as_independent(nodes.Column, as_Add=False)[1]
+        loose = loose.as_independent(nodes.RowValue, as_Add=False)[1]
         facts = "bounds=, variance= or variance_proxy=" if loose.is_Symbol else "bounds="
         if isinstance(statistic, nodes.Variance):
             facts = "bounds= or variance_proxy=" if loose.is_Symbol else facts
@@ -174,12 +174,12 @@ def _chosen(routes: list[Route], name: object) -> list[Route]:
     raise BoundError(f"No route to this quantity is called {quoted(name)}.{hint}")
 
 
-def _closed(route: Route, subject: Subject) -> Route:
+def _closed(route: Route, groundwork: Groundwork) -> Route:
     """Slightly looser, where that lets it be solved by hand: no floor of a size, and no sum of two tails."""
     tails, count = dict(route.tails), sympy.Dummy(positive=True)
     if tails["upper"] != tails["lower"] and tails["two"] == tails["upper"] + tails["lower"]:
-        tails["two"] = 2 * _larger(tails["upper"], tails["lower"], subject.ranges)
-    ranges = {**subject.ranges, count: (0, math.inf)}
+        tails["two"] = 2 * _larger(tails["upper"], tails["lower"], groundwork.ranges)
+    ranges = {**groundwork.ranges, count: (0, math.inf)}
     for whole in tails["two"].atoms(sympy.floor):
         share, size = whole.args[0].as_coeff_Mul()
         general = {side: tail.xreplace({whole: count}) for side, tail in tails.items()}
@@ -210,40 +210,40 @@ def _inverts(bound: Bound) -> bool:
         return False
 
 
-def _only_counts_rows(subject: Subject) -> bool:
+def _only_counts_rows(groundwork: Groundwork) -> bool:
     """Whether a larger n means more rows to average, and nothing else."""
-    expression = subject.expression
+    expression = groundwork.expression
     others = [limit for sample in expression.samples for limit in sample.expressions()[1:]]
     return (
-        "n" in subject.parameters
+        "n" in groundwork.parameters
         and not any(
             each.has(N, nodes.Total, nodes.RunningMaximum, nodes.Call)
             for each in (expression.formula, *others)
         )
-        and all(direction_of(sample.size, subject.ranges, N) in (0, 1) for sample in expression.samples)
+        and all(direction_of(sample.size, groundwork.ranges, N) in (0, 1) for sample in expression.samples)
     )
 
 
 class _Writer:
     """Turns routes into bounds."""
 
-    def __init__(self, subject: Subject, side: Side) -> None:
+    def __init__(self, groundwork: Groundwork, side: Side) -> None:
         self.side = side
-        self._subject = subject
-        self._subjects = {subject.expression.formula: subject}
+        self._groundwork = groundwork
+        self._groundworks = {groundwork.expression.formula: groundwork}
         self._bounds: dict[Route, Bound] = {}
 
-    def _about(self, part: sympy.Expr) -> Subject:
-        if part not in self._subjects:
-            whole = self._subject.expression
+    def _about(self, part: sympy.Expr) -> Groundwork:
+        if part not in self._groundworks:
+            whole = self._groundwork.expression
             functions = tuple(
                 dict.fromkeys(
                     whole.function(call) for call in statistics_in(part) if isinstance(call, nodes.Call)
                 )
             )
             own = replace(whole, formula=part, samples=tuple(samples_under(part, whole)), functions=functions)
-            self._subjects[part] = Subject(own)
-        return self._subjects[part]
+            self._groundworks[part] = Groundwork(own)
+        return self._groundworks[part]
 
     def bound(self, route: Route) -> Bound:
         if route not in self._bounds:
@@ -265,14 +265,16 @@ class _Writer:
 
     def _signed(self, tail: sympy.Expr) -> sympy.Expr:
         """Without the absolute values that roots leave around positive parameters."""
-        plain = {x: x.args[0] for x in tail.atoms(sympy.Abs) if sign_of(x.args[0], self._subject.ranges) == 1}
+        plain = {
+            x: x.args[0] for x in tail.atoms(sympy.Abs) if sign_of(x.args[0], self._groundwork.ranges) == 1
+        }
         return substitute(tail, plain) if plain else tail
 
     def _stated(
         self, kind: type[B], route: Route, name: str, title: str, rule: str, premises: tuple[Statement, ...]
     ) -> B:
         about = self._about(route.part)
-        parameters = {key: self._subject.parameters[key] for key in about.parameters}
+        parameters = {key: self._groundwork.parameters[key] for key in about.parameters}
         # Intervals cannot always prove these, across the steps of a floor or with ends of unknown sign.
         falling = (
             ["eps", "n"] if route.tails["two"].has(sympy.floor) and _only_counts_rows(about) else ["eps"]

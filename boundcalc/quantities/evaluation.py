@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from boundcalc.errors import BoundError
 from boundcalc.foundation.matrices import Floats
 from boundcalc.vocabulary import statistics as nodes
-from boundcalc.vocabulary.samples import Expression
+from boundcalc.vocabulary.expressions import Expression
 from boundcalc.vocabulary.statistics import Statistic, column, columns_in, order_of, statistics_in
 from boundcalc.vocabulary.well_formed import named, samples_under
 
@@ -54,7 +54,7 @@ def computed(formula: sympy.Expr, leaves: Mapping[sympy.Expr, Floats]) -> Floats
         if not node.args:
             return float(node)
         parts = [visit(argument) for argument in node.args]
-        if isinstance(node, nodes.Comparison):
+        if isinstance(node, nodes.Indicator):
             gap = np.subtract(*parts)
             gap = np.where(np.equal(*parts), 0, gap)
             holds = gap > 0 if node.sign == ">" else gap >= 0 if node.sign == ">=" else gap == 0
@@ -96,7 +96,7 @@ def _drawn(
         return _u_statistic(statistic, arrays, sizes.pop())
     rows = computed(statistic.formula, leaves)
     match statistic:
-        case nodes.Mean():
+        case nodes.SampleMean():
             return rows.mean(-1)
         case nodes.Total():
             return rows.sum(-1)

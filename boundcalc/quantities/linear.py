@@ -19,7 +19,7 @@ from boundcalc.vocabulary.facts import Facts
 from boundcalc.vocabulary.statistics import Statistic, order_of
 from boundcalc.vocabulary.terms import consequences
 
-AVERAGES = (nodes.Mean, nodes.WeightedSum, nodes.Variance, nodes.UStatistic)
+AVERAGES = (nodes.SampleMean, nodes.WeightedSum, nodes.Variance, nodes.UStatistic)
 #: For each statistic, what is known of one of its terms times its coefficient.
 Terms = Mapping[Statistic, Limits]
 
@@ -108,7 +108,7 @@ def linear_routes(
 ) -> list[Route]:
     """`variance` may give a sharper limit on that of a block."""
     for statistic in terms:
-        if not isinstance(statistic, nodes.Mean):
+        if not isinstance(statistic, nodes.SampleMean):
             require_independent_rows(rows, statistic)
     routes = []
     if blocks := blocks_of(rows, list(terms)):
@@ -185,6 +185,6 @@ def _unequal_routes(rows: Rows, terms: Terms, subject: str) -> list[Route]:
 def row_formula(formula: sympy.Expr) -> sympy.Expr | None:
     """The row formula of which this is the mean, if there is one."""
     factors = coefficients(formula)
-    if factors is None or not all(isinstance(statistic, nodes.Mean) for statistic in factors):
+    if factors is None or not all(isinstance(statistic, nodes.SampleMean) for statistic in factors):
         return None
     return formula.xreplace({statistic: statistic.formula for statistic in factors})

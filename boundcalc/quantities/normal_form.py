@@ -15,8 +15,8 @@ import sympy
 
 from boundcalc.formula.rewriting import rebuilt
 from boundcalc.vocabulary import statistics as nodes
-from boundcalc.vocabulary.samples import Expression
-from boundcalc.vocabulary.statistics import Column, Statistic, column, columns_in, in_row, replaced
+from boundcalc.vocabulary.expressions import Expression
+from boundcalc.vocabulary.statistics import RowValue, Statistic, column, columns_in, in_row, replaced
 from boundcalc.vocabulary.well_formed import samples_under
 
 _MAX_TERMS = 200
@@ -104,12 +104,12 @@ def _divisors(formula: sympy.Expr) -> set[sympy.Expr]:
 
 def _length(formula: sympy.Expr) -> int:
     """How often anything that varies appears. The fewer times, the sharper is interval arithmetic."""
-    return 1 if isinstance(formula, Column | Statistic) else sum(map(_length, formula.args))
+    return 1 if isinstance(formula, RowValue | Statistic) else sum(map(_length, formula.args))
 
 
 def split_off_factor(formula: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
     """(c, f) with c f the formula, where c is constant and one chosen term of f has the factor 1."""
-    pairs = [term.as_independent(Column, as_Add=False) for term in sympy.Add.make_args(formula)]
+    pairs = [term.as_independent(RowValue, as_Add=False) for term in sympy.Add.make_args(formula)]
     factor = min(pairs, key=lambda pair: sympy.default_sort_key(pair[1]))[0]
     if any((own / factor).free_symbols for own, _ in pairs):  # a parameter may be 0, so it cannot divide
         factor = factor.as_coeff_Mul()[0]
@@ -121,9 +121,9 @@ def row_form(formula: sympy.Expr) -> sympy.Expr:
 
 
 def _tidy_inside(formula: sympy.Expr) -> sympy.Expr:
-    if not formula.args or not formula.has(Column):
+    if not formula.args or not formula.has(RowValue):
         return formula
-    if isinstance(formula, nodes.Comparison):
+    if isinstance(formula, nodes.Indicator):
         gap = row_form(formula.args[0] - formula.args[1])
         if isinstance(formula, nodes.AtLeast):
             return 1 - nodes.Above(expanded(-gap), 0)
@@ -139,7 +139,7 @@ def _unsigned(formula: sympy.Expr) -> sympy.Expr:
 
 
 def _varying_part(formula: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
-    return row_form(formula).as_independent(Column, as_Add=True)
+    return row_form(formula).as_independent(RowValue, as_Add=True)
 
 
 def normal_form(expression: Expression) -> sympy.Expr:
@@ -155,12 +155,12 @@ def normal_form(expression: Expression) -> sympy.Expr:
 
     def statistic(node: Statistic) -> sympy.Expr:
         match node:
-            case nodes.Mean() | nodes.UStatistic():
+            case nodes.SampleMean() | nodes.UStatistic():
                 return linear(node.formula, node.func)
             case nodes.Total():
-                return samples_under(node, expression)[0].size * linear(node.formula, nodes.Mean)
+                return samples_under(node, expression)[0].size * linear(node.formula, nodes.SampleMean)
             case nodes.WeightedSum() if len({*node.args[1:]}) == 1:
-                return sum(node.args[1:]) * linear(node.formula, nodes.Mean)
+                return sum(node.args[1:]) * linear(node.formula, nodes.SampleMean)
             case nodes.WeightedSum():
                 return linear(node.formula, node.func, *node.args[1:])
             case nodes.Variance():
@@ -182,7 +182,7 @@ def normal_form(expression: Expression) -> sympy.Expr:
         groups, others = defaultdict(list), []
         for term in formula.args:
             factor, node = term.as_independent(Statistic, as_Add=False)
-            if isinstance(node, nodes.Mean | nodes.WeightedSum):
+            if isinstance(node, nodes.SampleMean | nodes.WeightedSum):
                 sample = samples_under(node, expression)[0]
                 groups[node.func, node.args[1:], sample.size, sample.population and sample].append(
                     factor * node.formula
@@ -210,15 +210,15 @@ def normal_form(expression: Expression) -> sympy.Expr:
     def spread(node: Statistic) -> sympy.Expr:
         """Means term by term, so that any way to group them leads to the same place."""
         found = statistic(node)
-        return found.xreplace({mean: _by_terms(mean) for mean in found.atoms(nodes.Mean)})
+        return found.xreplace({mean: _by_terms(mean) for mean in found.atoms(nodes.SampleMean)})
 
     formula = expression.formula
     return shortest(replaced(formula, {node: spread(node) for node in formula.atoms(Statistic)}))
 
 
 def _by_terms(mean: Statistic) -> sympy.Expr:
-    pairs = (term.as_independent(Column, as_Add=False) for term in sympy.Add.make_args(mean.formula))
-    return sympy.Add(*(factor * nodes.Mean(rest) for factor, rest in pairs))
+    pairs = (term.as_independent(RowValue, as_Add=False) for term in sympy.Add.make_args(mean.formula))
+    return sympy.Add(*(factor * nodes.SampleMean(rest) for factor, rest in pairs))
 
 
 def _is_rational(node: sympy.Expr) -> bool:
@@ -248,7 +248,7 @@ def _kernel_form(kernel: sympy.Expr) -> sympy.Expr:
     columns = columns_in(kernel)
     terms = sympy.Add.make_args(kernel)
     if all(len({found.row for found in columns_in(term)}) == 1 for term in terms):
-        return _by_terms(nodes.Mean(in_row(kernel, 0))) if in_row(kernel, 0) != 0 else sympy.S.Zero
+        return _by_terms(nodes.SampleMean(in_row(kernel, 0))) if in_row(kernel, 0) != 0 else sympy.S.Zero
     factor, unit = split_off_factor(kernel)
     if len(columns) == 2 and columns[0].variable == columns[1].variable:
         multiple = unit.coeff(columns[0], 2)

@@ -30,7 +30,7 @@ from boundcalc.quantities.smooth import Surface
 from boundcalc.rules.splitting import split_level
 from boundcalc.theorems import Form
 from boundcalc.theorems.flattening import fresh_variable
-from boundcalc.vocabulary.statistics import Comparison, Statistic, replaced
+from boundcalc.vocabulary.statistics import Indicator, Statistic, replaced
 from boundcalc.vocabulary.well_formed import named
 
 #: A tail that takes a search to evaluate is slow. Where the parts have more such than this, none is kept.
@@ -41,7 +41,7 @@ def piece_routes(
     surface: Surface, formula: sympy.Expr, routes_for: Callable[[sympy.Expr], list[Route]], is_spare: bool
 ) -> list[Route]:
     """`is_spare` says that sharper routes exist, so that only quick ones are worth adding."""
-    if isinstance(formula, Comparison):
+    if isinstance(formula, Indicator):
         raise Unprovable(
             formula,
             "it jumps, so a small error can change it by 1. Bound the difference of its two sides",

@@ -10,9 +10,10 @@ import sympy
 
 from boundcalc.errors import BoundError, quoted
 from boundcalc.foundation.matrices import Floats
-from boundcalc.quantities.claims import Subject
+from boundcalc.quantities.claims import Groundwork
 from boundcalc.quantities.evaluation import on_draws
-from boundcalc.vocabulary.samples import Expression, Sample
+from boundcalc.vocabulary.expressions import Expression
+from boundcalc.vocabulary.samples import Sample
 from boundcalc.vocabulary.statistics import Call
 from boundcalc.vocabulary.well_formed import samples_under
 
@@ -22,17 +23,17 @@ _PAIRS = 60
 _MAX_NUMBERS = 20_000_000
 
 
-def probe(subject: Subject, call: Call) -> None:
+def probe(groundwork: Groundwork, call: Call) -> None:
     """It can refute the declaration, and cannot prove it."""
-    whole, rng = replace(subject.expression, formula=call), np.random.default_rng(0)
+    whole, rng = replace(groundwork.expression, formula=call), np.random.default_rng(0)
     if (function := whole.function(call)).differences is None or function.code is None:
         return
-    names = [name for name in whole.parameter_names() if name in subject.parameters]
+    names = [name for name in whole.parameter_names() if name in groundwork.parameters]
     problem, is_tested = None, False
     for size in _SIZES if "n" in names else (0,):
-        values = {name: size if name == "n" else subject.parameters[name].ordinary() for name in names}
+        values = {name: size if name == "n" else groundwork.parameters[name].ordinary() for name in names}
         fixed = whole.substituted(
-            {subject.parameters[k].symbol: sympy.Rational(str(v)) for k, v in values.items()}
+            {groundwork.parameters[k].symbol: sympy.Rational(str(v)) for k, v in values.items()}
         )
         for before, after in _neighbours(fixed, rng):
             try:

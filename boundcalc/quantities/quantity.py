@@ -1,14 +1,10 @@
-"""What users write: variables, row formulas of them, statistics, and formulas of those."""
+"""What users write: row formulas of variables, statistics, and formulas of those."""
 
 from __future__ import annotations
 
 import ast
-import inspect
 import operator
-import re
-import secrets
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, NoReturn, TypeAlias
 
@@ -24,36 +20,28 @@ from boundcalc.formula.symbols import names_in, symbol
 from boundcalc.foundation.arguments import Number, Side, read_side
 from boundcalc.foundation.matrices import Floats
 from boundcalc.quantities import evaluation
-from boundcalc.quantities.claims import Subject
+from boundcalc.quantities.claims import Groundwork
 from boundcalc.quantities.evaluation import DiscreteLaw, Draws
 from boundcalc.theorems import Bound, Form, Statement, Term
 from boundcalc.theorems.parameters import RESERVED, new_parameter
 from boundcalc.vocabulary import statistics as nodes
-from boundcalc.vocabulary.samples import (
-    Expression,
-    Function,
-    Sample,
-    expression_of,
-    read_limit,
-    read_positive,
-    read_sample,
-)
+from boundcalc.vocabulary.expressions import Expression, Function, expression_of
+from boundcalc.vocabulary.sample_arguments import read_limit
+from boundcalc.vocabulary.samples import Sample
 from boundcalc.vocabulary.well_formed import (
-    loose_columns,
     named,
     require_quantity,
     require_statistic,
-    samples_under,
 )
 
 #: A quantity, a number, or a formula in parameters.
 Operand: TypeAlias = "Quantity | Number | sympy.Expr"
-_MAX_ORDER = 12
 
 
 class Quantity:
     """An expression in samples. It has a value in each row until a statistic makes it one number.
 
+    >>> from boundcalc import variables
     >>> A, B = variables("A B", bounds=(0, 1))
     >>> gap = abs(A - B).mean() - (A > 0.5).mean()
     >>> gap.evaluate({"A": [0, 1], "B": [1, 1]}).item()
@@ -63,7 +51,7 @@ class Quantity:
     def __init__(self, expression: Expression, origins: Mapping[str, str] | None = None) -> None:
         self.expression = expression
         #: For each variable, a mark of the call that made it: equal facts do not make two samples one.
-        self._origins = origins or {}
+        self.origins = origins or {}
 
     @classmethod
     def of(cls, claim: Statement | Term) -> Quantity:
@@ -165,7 +153,7 @@ class Quantity:
 
     def mean(self, weights: ArrayLike | None = None) -> Quantity:
         """The mean over the rows. Weights, one for each row, are divided by their sum."""
-        return self._statistic(nodes.Mean if weights is None else nodes.weighted_mean, weights)
+        return self._statistic(nodes.SampleMean if weights is None else nodes.weighted_mean, weights)
 
     def sum(self, weights: ArrayLike | None = None) -> Quantity:
         return self._statistic(nodes.Total if weights is None else nodes.WeightedSum, weights)
@@ -180,7 +168,7 @@ class Quantity:
 
     def cov(self, other: Quantity) -> Quantity:
         """The unbiased sample covariance."""
-        return _checked(applied(nodes.covariance, self, other))
+        return checked(applied(nodes.covariance, self, other))
 
     def running_max(self, *, absolute: bool = False) -> Quantity:
         """The largest of the centred sums of the first 1, 2, ... rows; or of their absolute values."""
@@ -195,17 +183,19 @@ class Quantity:
         return self._of_mean_vector(nodes.MeanDistance)
 
     def _of_mean_vector(self, kind: type[nodes.Statistic]) -> Quantity:
-        if not isinstance(self.expression.formula, nodes.Mean):
+        if not isinstance(self.expression.formula, nodes.SampleMean):
             raise BoundError(f"{self!r} is not a mean of vectors, such as V.mean().")
-        return _checked(applied(lambda mean: kind(mean.formula), self))
+        return checked(applied(lambda mean: kind(mean.formula), self))
 
     def _statistic(self, kind: Callable[..., sympy.Expr], weights: Any = None) -> Quantity:
         if weights is not None and np.ndim(weights) != 1:
             raise BoundError(f"weights must be a list with one number for each row; got {quoted(weights)}.")
         numbers = [read_limit(weight, "each weight") for weight in (() if weights is None else weights)]
         found = applied(lambda formula: kind(formula, *numbers), self)
-        is_vector = kind is nodes.Mean and any(sample.norm is not None for sample in self.expression.samples)
-        return found if is_vector else _checked(found)  # a mean of vectors waits for its norm
+        is_vector = kind is nodes.SampleMean and any(
+            sample.norm is not None for sample in self.expression.samples
+        )
+        return found if is_vector else checked(found)  # a mean of vectors waits for its norm
 
     def given(self, **values: Number | sympy.Expr) -> Quantity:
         """The quantity with some parameters fixed, in its formula and in its facts."""
@@ -214,7 +204,7 @@ class Quantity:
             name = min(strays)
             raise BoundError(f"{self!r} has no parameter {quoted(name)}.{suggestion(name, known)}")
         fixed = {symbol(name): read_limit(value, name) for name, value in values.items()}
-        return Quantity(self.expression.substituted(fixed), self._origins)
+        return Quantity(self.expression.substituted(fixed), self.origins)
 
     def evaluate(self, draws: Draws, *laws: DiscreteLaw) -> Floats:
         """Its value on draws, given by name. Rows run along the last axis, and repetitions before it.
@@ -227,6 +217,7 @@ class Quantity:
     def true_value(self, *laws: DiscreteLaw) -> float:
         """What its error is measured from, given a law for each sample.
 
+        >>> from boundcalc import variables
         >>> variables("X", bounds=(0, 1)).var().true_value(DiscreteLaw({"X": [0, 1]}, [0.5, 0.5]))
         0.25
         """
@@ -236,13 +227,14 @@ class Quantity:
     def conjecture(self, *, side: Side = "two", **formula: Number | sympy.Expr) -> Bound:
         """Your own formula for the error, as delta= or eps=, marked unproved. New names are constants.
 
+        >>> from boundcalc import variables
         >>> variables("X", bounds=(0, 1)).std().conjecture(delta="2*exp(-3*n*eps**2)").proved
         False
         """
         if len(formula) != 1 or not formula.keys() <= {"delta", "eps"}:
             raise BoundError("A conjecture takes one formula, as delta= or eps=.")
         ((subject, written),) = formula.items()
-        about, claimed = Subject(self.expression), as_expression(written)
+        about, claimed = Groundwork(self.expression), as_expression(written)
         variables = {name for sample in self.expression.samples for name in sample.names}
         if taken := sorted(names_in(claimed) & {subject, "value", *RESERVED, *variables}):
             raise BoundError(f"The formula for {subject} cannot use {taken[0]}.")
@@ -282,7 +274,7 @@ def applied(function: Callable[..., sympy.Expr], *operands: Operand) -> Quantity
     for each in quantities:
         for sample in each.expression.samples:
             for name in sample.names:
-                origin = each._origins.get(name, "")
+                origin = each.origins.get(name, "")
                 if samples.setdefault(name, sample) != sample or origins.setdefault(name, origin) != origin:
                     raise BoundError(f"Two samples have a variable named {name}. Rename one.")
         for new in each.expression.functions:
@@ -302,46 +294,16 @@ def _formula(operand: Operand) -> sympy.Expr:
     return found
 
 
-def _checked(quantity: Quantity) -> Quantity:
+def checked(quantity: Quantity) -> Quantity:
     for found in nodes.statistics_in(quantity.expression.formula):
         require_statistic(found, quantity.expression)
     return quantity
 
 
-def variables(
-    names: str | Sequence[str],
-    /,
-    *,
-    binary: bool | Sequence[bool] = False,
-    bounds: object = None,
-    mean: object = None,
-    variance: object = None,
-    variance_proxy: object = None,
-    n: Number | sympy.Expr | None = None,
-    population: Number | None = None,
-    norm: Number | sympy.Expr | None = None,
-    dim: Number | None = None,
-) -> Any:
-    """A sample of n independent rows, known only through these facts, which may be symbolic.
-
-    One name gives a `Quantity`. Several give a tuple: columns of the same rows, dependent in any way, with
-    one fact for all or a list of one for each. Another call is another sample, independent of this one.
-    `n` sets its size: a number, or a formula such as "2*n". With `norm`, the rows are vectors.
-
-    >>> A, B = variables("A B", bounds=[(0, 1), (1, 2)])
-    >>> A.mean() / B.mean()
-    mean(A)/mean(B)
-    """
-    spread = {"bounds": bounds, "mean": mean, "variance": variance, "variance_proxy": variance_proxy}
-    sample = read_sample(names, binary=binary, n=n, population=population, norm=norm, dim=dim, **spread)
-    origins = dict.fromkeys(sample.names, secrets.token_hex(8))
-    found = tuple(Quantity(Expression(nodes.column(name), (sample,)), origins) for name in sample.names)
-    return found if len(found) > 1 else found[0]
-
-
 def maximum(*operands: Operand | Iterable[Operand]) -> Quantity:
     """The largest of several statistics; or of several columns, row by row.
 
+    >>> from boundcalc import variables
     >>> maximum(column.mean() for column in variables("A B", binary=True))
     max(mean(A), mean(B))
     """
@@ -351,6 +313,7 @@ def maximum(*operands: Operand | Iterable[Operand]) -> Quantity:
 def minimum(*operands: Operand | Iterable[Operand]) -> Quantity:
     """The least of several statistics; or of several columns, row by row.
 
+    >>> from boundcalc import variables
     >>> minimum(variables("X", variance=1), 5)
     min(5, X)
     """
@@ -362,66 +325,6 @@ def _extreme(kind: type, operands: Any) -> Quantity:
     if not any(isinstance(each, Quantity) for each in listed):
         raise BoundError("maximum and minimum take quantities, one by one or as a list.")
     return applied(partial(build, kind), *listed)
-
-
-def _require_columns(columns: Sequence[object], call: str) -> None:
-    for each in columns or [None]:
-        if not isinstance(each, Quantity) or not loose_columns(each.expression.formula):
-            raise BoundError(f"{call} takes a function, and then variables; got {quoted(each)}.")
-
-
-def u_statistic(kernel: Callable[..., Quantity], /, *columns: Quantity) -> Quantity:
-    """The average of a kernel over all choices of distinct rows. It takes one argument for each row.
-
-    With several columns, each argument is a tuple.
-
-    >>> u_statistic(lambda x, y: abs(x - y), variables("X", bounds=(0, 1)))
-    u_statistic(abs(X[1] - X[2]))
-    """
-    _require_columns(columns if callable(kernel) else [kernel], "u_statistic")
-    order = sum(p.default is p.empty for p in inspect.signature(kernel).parameters.values())
-    if not 1 <= order <= _MAX_ORDER:
-        raise BoundError(f"A kernel takes one argument for each row, from 1 to {_MAX_ORDER}.")
-    rows = [
-        tuple(applied(partial(nodes.in_row, row=row + 1), each) for each in columns) for row in range(order)
-    ]
-    return _checked(applied(nodes.UStatistic, kernel(*(row if row[1:] else row[0] for row in rows))))
-
-
-def statistic(
-    function: Callable[..., Any],
-    /,
-    *columns: Quantity,
-    differences: Number | sympy.Expr | None = None,
-    name: str | None = None,
-) -> Quantity:
-    """Any Python function of whole columns, each passed as an array. Its true value is its expectation.
-
-    `differences` declares the most that replacing one row can change it, such as "1/n". `derive` needs it.
-
-    >>> statistic(lambda x: x.max(), variables("X", bounds=(0, 1)), name="top")
-    top(X)
-    """
-    _require_columns(columns if callable(function) else [function], "statistic")
-    own = getattr(function, "__name__", "")
-    label = symbol(name or (own if re.fullmatch("[A-Za-z]\\w{0,59}", own, re.ASCII) else "f")).name
-    limit = None if differences is None else read_positive(differences, "differences")
-    call = applied(partial(nodes.Call, nodes.Label(label, real=True)), *columns)
-    for each in columns:
-        if len({sample.size for sample in samples_under(each.expression.formula, call.expression)}) > 1:
-            raise BoundError(f"{each!r} mixes samples of different sizes. Pass each by itself.")
-    whole = replace(call.expression, functions=(Function(label, limit, function),))
-    return _checked(Quantity(whole, call._origins))
-
-
-def from_text(text: str, *columns: Quantity) -> Quantity:
-    """A quantity from text, in these variables. Any other name is a parameter.
-
-    >>> from_text("mean(X)/std(X)", variables("X", bounds=(1, 2)))
-    mean(X)/std(X)
-    """
-    names = {name for each in columns for sample in each.expression.samples for name in sample.names}
-    return applied(lambda *_: nodes.parse_quantity(text, names), *columns)
 
 
 _UFUNCS: dict[str, Callable[..., Quantity]] = {

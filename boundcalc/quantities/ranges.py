@@ -22,7 +22,7 @@ from boundcalc.foundation.precision import working_precision
 from boundcalc.foundation.wording import rounded_up
 from boundcalc.quantities import cells
 from boundcalc.quantities.normal_form import expanded, factored
-from boundcalc.vocabulary.statistics import Comparison
+from boundcalc.vocabulary.statistics import Indicator
 
 SymbolicRange = tuple[sympy.Expr, sympy.Expr]
 ZERO, ONE, INFINITY = sympy.S.Zero, sympy.S.One, sympy.oo
@@ -138,7 +138,7 @@ class Box:
         """Interval arithmetic is exact where no variable appears twice. Elsewhere other means are tried."""
         if formula in self.intervals:
             return self.intervals[formula]
-        if not (variables := self._variables(formula)) and not formula.has(Comparison):
+        if not (variables := self._variables(formula)) and not formula.has(Indicator):
             return formula, formula
         keys = {part: self._variables(part) for part in formula.args}
         groups = connected(formula.args, keys)
@@ -186,7 +186,7 @@ class Box:
         return replace(self, intervals={**self.intervals, **intervals})
 
     def _operation(self, formula: sympy.Expr) -> SymbolicRange:
-        if isinstance(formula, Comparison):
+        if isinstance(formula, Indicator):
             low, high = self.range(formula.args[0] - formula.args[1])
             if low.is_Number and high.is_Number and (low == high or low > 0 or high < 0):
                 holds = low > 0 if formula.sign == ">" else low >= 0 if formula.sign == ">=" else low == 0
@@ -288,7 +288,7 @@ def derivative(formula: sympy.Expr, x: sympy.Expr, kinks: dict[sympy.Expr, Symbo
 
     if formula == x or x not in formula.free_symbols:
         return sympy.Integer(formula == x)
-    if isinstance(formula, Comparison):
+    if isinstance(formula, Indicator):
         kinks[jump := sympy.Dummy(real=True)] = EVERYTHING
         return jump
     moving = [(index, derivative(part, x, kinks)) for index, part in enumerate(formula.args) if part.has(x)]

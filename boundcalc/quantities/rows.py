@@ -9,7 +9,7 @@ import sympy
 
 from boundcalc.errors import BoundError
 from boundcalc.formula.construction import build
-from boundcalc.quantities.claims import Subject
+from boundcalc.quantities.claims import Groundwork
 from boundcalc.quantities.normal_form import factored
 from boundcalc.quantities.ranges import (
     EVERYTHING,
@@ -25,7 +25,7 @@ from boundcalc.quantities.ranges import (
 )
 from boundcalc.vocabulary import statistics as nodes
 from boundcalc.vocabulary.samples import Sample
-from boundcalc.vocabulary.statistics import Column, Statistic, column, columns_in, order_of, statistics_in
+from boundcalc.vocabulary.statistics import RowValue, Statistic, column, columns_in, order_of, statistics_in
 from boundcalc.vocabulary.well_formed import named, samples_under
 
 
@@ -102,13 +102,13 @@ def summed(terms: Sequence[Limits], *, independent: bool) -> Limits:
 class Rows:
     """The facts of one quantity's samples, and what follows from them for formulas and statistics."""
 
-    def __init__(self, subject: Subject) -> None:
-        self.expression = expression = subject.expression
+    def __init__(self, groundwork: Groundwork) -> None:
+        self.expression = expression = groundwork.expression
         rows = range(1 + max(2, *map(order_of, statistics_in(expression.formula))))
         used = dict.fromkeys(found.variable for found in columns_in(expression.formula))
         facts = {column(name, row): expression.facts_of(name) for name in used for row in rows}
         intervals = {x: known.bounds or EVERYTHING for x, known in facts.items()}
-        self.box = Box(intervals, subject.ranges, {x for x, known in facts.items() if known.binary})
+        self.box = Box(intervals, groundwork.ranges, {x for x, known in facts.items() if known.binary})
         self._found: dict[sympy.Expr, Limits] = {}
 
     def samples(self, part: sympy.Expr) -> list[Sample]:
@@ -148,28 +148,28 @@ class Rows:
         return self._found[formula]
 
     def _carried(self, formula: sympy.Expr) -> Limits:
-        if isinstance(formula, Column):
+        if isinstance(formula, RowValue):
             facts = self.expression.facts_of(formula.variable)
             low, high = (
                 end if limit is None else limit for limit, end in zip(facts.mean, EVERYTHING, strict=True)
             )
             spread = facts.variance or INFINITY, facts.variance_proxy or INFINITY
             return Limits(EVERYTHING, (low, high), *spread, facts.binary)
-        if not formula.has(Column):
+        if not formula.has(RowValue):
             value = self.box.range(formula)
             return Limits(value, value, ZERO, ZERO)
         if formula.is_Add:
-            constant, rest = formula.as_independent(Column, as_Add=True)
+            constant, rest = formula.as_independent(RowValue, as_Add=True)
             if constant != 0:
                 inner = self.of(rest)
                 return replace(summed([inner, self.of(constant)], independent=True), binary=inner.binary)
             if len(groups := self.dependent_groups(formula.args, by_row=True)) > 1:
                 return summed([self.of(sympy.Add(*group)) for group in groups], independent=True)
             by_terms = summed([self.of(term) for term in formula.args], independent=False)
-            if all(term.as_independent(Column, as_Add=False)[1].is_Symbol for term in formula.args):
+            if all(term.as_independent(RowValue, as_Add=False)[1].is_Symbol for term in formula.args):
                 return by_terms
             return self._met(by_terms, self._mapped(formula))
-        factor, rest = formula.as_independent(Column, as_Add=False)
+        factor, rest = formula.as_independent(RowValue, as_Add=False)
         return self._mapped(formula) if factor == 1 else self.scaled(self.of(rest), factor)
 
     def scaled(self, limits: Limits, factor: sympy.Expr) -> Limits:
@@ -187,12 +187,12 @@ class Rows:
         return Limits(EVERYTHING, self._mean_of_product(formula), variance, proxy, is_binary)
 
     def _is_whole(self, formula: sympy.Expr) -> bool:
-        if isinstance(formula, Column):
+        if isinstance(formula, RowValue):
             return formula in self.box.binary and all(end.is_Integer for end in self.box.range(formula))
         is_closed = isinstance(formula, sympy.Add | sympy.Mul | sympy.Abs | sympy.Min | sympy.Max)
         if is_closed or (formula.is_Pow and formula.exp.is_positive):
             return all(map(self._is_whole, formula.args))
-        return bool(formula.is_Integer) or isinstance(formula, nodes.Comparison)
+        return bool(formula.is_Integer) or isinstance(formula, nodes.Indicator)
 
     def _mean_of_product(self, formula: sympy.Expr) -> SymbolicRange:
         """A factor that is never negative, or is independent of the rest, can be replaced by its mean."""

@@ -17,13 +17,14 @@ from boundcalc.quantities.ranges import ZERO, total
 from boundcalc.quantities.route import EPS, Route, cited, facts_of, figure, for_mean, matched
 from boundcalc.quantities.rows import Rows, Unprovable, root
 from boundcalc.vocabulary import statistics as nodes
+from boundcalc.vocabulary.expressions import expression_of
 from boundcalc.vocabulary.facts import UNIT_BOUNDS, Facts
-from boundcalc.vocabulary.samples import expression_of, numeric
+from boundcalc.vocabulary.samples import numeric
 from boundcalc.vocabulary.statistics import Statistic, column, replaced, statistics_in
 from boundcalc.vocabulary.well_formed import named
 
 _ROOT_OF_MEAN = f"sqrt(mean({VARIABLE}))"
-_OF_COLUMNS = (nodes.Mean, nodes.Variance, nodes.RunningMaximum, nodes.RunningAbsoluteMaximum)
+_OF_COLUMNS = (nodes.SampleMean, nodes.Variance, nodes.RunningMaximum, nodes.RunningAbsoluteMaximum)
 
 
 def catalog_routes(rows: Rows, formula: sympy.Expr) -> list[Route]:

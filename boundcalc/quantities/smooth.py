@@ -23,7 +23,7 @@ _MAX_STATISTICS = 8
 _SHARE, _RARITY = sympy.Rational(1, 100), 500
 #: No smaller radius is tried once the curvature is within this factor of that at the true values.
 _FLAT = sympy.Rational(3, 2)
-_ROUGH = (sympy.Abs, sympy.Min, sympy.Max, nodes.Comparison)
+_ROUGH = (sympy.Abs, sympy.Min, sympy.Max, nodes.Indicator)
 
 
 class Surface:
@@ -49,7 +49,7 @@ def tangent_routes(surface: Surface) -> list[Route]:
     rows, names = surface.rows, surface.names
     terms = sympy.Add.make_args(surface.function)
     if (
-        not all(isinstance(s, nodes.Mean | nodes.Variance | nodes.UStatistic) for s in names)
+        not all(isinstance(s, nodes.SampleMean | nodes.Variance | nodes.UStatistic) for s in names)
         or any(part.free_symbols & {*names.values()} for part in surface.function.atoms(*_ROUGH))
         or any(len(term.free_symbols & {*names.values()}) > _MAX_STATISTICS for term in terms)
     ):
@@ -196,7 +196,7 @@ def _remainder(
 def difference_routes(surface: Surface) -> list[Route]:
     """McDiarmid's inequality, for a polynomial whose expectation is its true value."""
     rows, names = surface.rows, surface.names
-    if not all(isinstance(s, nodes.Mean) and not rows.samples(s)[0].population for s in names):
+    if not all(isinstance(s, nodes.SampleMean) and not rows.samples(s)[0].population for s in names):
         return []
     if not _is_unbiased(surface, surface.function):
         return []

@@ -217,8 +217,8 @@ def add_classes(first: Bound, second: Bound) -> Bound:
 
 def parametrised(cover: Premise, slope: sympy.Expr) -> Term:
     """The hypothesis that functions are Lipschitz in a parameter from the set that is covered."""
-    if [term.name for term in cover.hypotheses] == ["euclidean_ball"]:
-        return hypothesis("lipschitz_parametrised", lipschitz=slope, **cover.hypotheses[0].arguments)
+    if len(cover.hypotheses) == 1 and (name := cover.hypotheses[0].traits.restated.get("parameters")):
+        return hypothesis(name, **cover.hypotheses[0].arguments, lipschitz=slope)
     return hypothesis("parametrised_by", *cover.hypotheses, lipschitz=slope)
 
 

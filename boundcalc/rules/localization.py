@@ -102,7 +102,7 @@ def localized_law(critical: Bound, fixed_design: Bound | None = None) -> Bound:
     else:
         form = law.substituted({error: level.expression}).requiring(*level.conditions)
     # The two premises speak of two classes, the fits and their differences from f*.
-    sample = [term for term in claim.hypotheses if term.name == "iid_sample"]
+    sample = [term for term in claim.hypotheses if term.traits.sampling]
     differences = hypothesis("holds_differences", *(term for term in claim.hypotheses if term not in sample))
     return step.conclude(
         "Random-design error",

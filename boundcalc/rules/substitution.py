@@ -53,8 +53,8 @@ def _proof(
     about = inner.quantity
     if about.name == "expected" and about.parts[0].name in limited[:-1]:
         about = replace(about.parts[0], name=limit.on)  # its positive part has the larger expectation
-    elif about.name == f"own_{limit.on}" and not is_shared(term.name):
-        about = replace(about, name=limit.on)  # a user's name that the vocabulary also has gets this prefix
+    elif about.traits.alias == limit.on and not is_shared(term.name):
+        about = replace(about, name=limit.on)
     if about.name not in limited:
         slot = term.arguments[limit.argument]
         raise inner.refusal(

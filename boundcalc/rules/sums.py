@@ -74,7 +74,7 @@ def _summands(premise: Premise) -> list[_Summand]:
 def _pieces(premise: Premise) -> list[tuple[Term, tuple[Term, ...]]]:
     """Each quantity that the bound is about the sum of, with its own hypotheses."""
     about = premise.quantity
-    groups = [term for term in premise.hypotheses if term.name != "fixed_in_advance"]
+    groups = [term for term in premise.hypotheses if not term.traits.procedural]
     is_grouped = len(groups) == len(about.parts) and {t.name for t in groups} <= {*_PAIR, "numbered_term"}
     if about.name == "total" and is_grouped:
         return [(part, group.parts) for part, group in zip(about.parts, groups, strict=True)]

@@ -27,8 +27,10 @@ _RATIO = Parameter("ratio", "ratio of neighbouring points of the grid", Domain.p
 
 def as_losses(premise: Premise) -> tuple[Term, ...] | None:
     """The hypotheses on a mean of independent variables, said of every loss in a class; if they can be."""
-    known = {term.name for term in consequences(premise.hypotheses)}
-    is_independent = "pairwise_independent" in known and "without_replacement" not in known
+    known = consequences(premise.hypotheses)
+    is_independent = any(term.name == "pairwise_independent" for term in known) and not any(
+        term.traits.sampling == "dependent" for term in known
+    )
     if premise.quantity.name != "mean_deviation" or not is_independent:
         return None
     of_sample = consequences([hypothesis("iid_sample")])

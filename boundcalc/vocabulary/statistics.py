@@ -25,7 +25,7 @@ _MAX_LENGTH = 200_000
 _LONGEST_LIST = 6
 
 
-class Column(BoundVariable):
+class RowValue(BoundVariable):
     """One draw of a variable. In a kernel, X[2] is the draw in its second row."""
 
     __slots__ = ()
@@ -45,12 +45,12 @@ class Column(BoundVariable):
         return f"{{{name}}}^{{({self.row})}}" if self.row else name
 
 
-def column(variable: str, row: int = 0) -> Column:
-    return Column(f"{variable}[{row}]" if row else variable, real=True)
+def column(variable: str, row: int = 0) -> RowValue:
+    return RowValue(f"{variable}[{row}]" if row else variable, real=True)
 
 
-def columns_in(expression: sympy.Basic) -> list[Column]:
-    return sorted(expression.atoms(Column), key=lambda found: found.name)
+def columns_in(expression: sympy.Basic) -> list[RowValue]:
+    return sorted(expression.atoms(RowValue), key=lambda found: found.name)
 
 
 def replaced(formula: sympy.Expr, parts: Mapping[sympy.Expr, sympy.Expr]) -> sympy.Expr:
@@ -69,7 +69,7 @@ class Node(sympy.Function):
     is_number = False
 
 
-class Comparison(Node):
+class Indicator(Node):
     """1 where it holds, and 0 elsewhere."""
 
     sign: ClassVar[str]
@@ -83,15 +83,15 @@ class Comparison(Node):
         return rf"\mathbf{{1}}\left[{left} {self.latex_sign} {right}\right]"
 
 
-class Above(Comparison):
+class Above(Indicator):
     sign = latex_sign = ">"
 
 
-class AtLeast(Comparison):
+class AtLeast(Indicator):
     sign, latex_sign = ">=", r"\ge"
 
 
-class Same(Comparison):
+class Same(Indicator):
     sign, latex_sign = "==", "="
 
 
@@ -118,10 +118,10 @@ class Statistic(Node):
 
 def _bare(printer: Printer, node: sympy.Expr) -> str:
     text = printer.doprint(node)
-    return text[1:-1] if isinstance(node, Comparison) else text
+    return text[1:-1] if isinstance(node, Indicator) else text
 
 
-class Mean(Statistic):
+class SampleMean(Statistic):
     spelling, notation = "mean", r"\,\overline{{{0}}}"  # or the bars of a product would join
     truth = "E[{0}]", r"\mathbb{{E}}\left[{0}\right]"
 
@@ -152,7 +152,7 @@ class UStatistic(Statistic):
     """The average of a kernel over all ordered choices of distinct rows."""
 
     spelling = "u_statistic"
-    truth = Mean.truth
+    truth = SampleMean.truth
 
 
 class RunningMaximum(Statistic):
@@ -203,7 +203,7 @@ class _ReadableCall(Call):
         return call if exp is None else rf"\left({call}\right)^{{{exp}}}"
 
 
-_OF_ONE_FORMULA = (Mean, Total, Variance, StandardDeviation, UStatistic, RunningMaximum)
+_OF_ONE_FORMULA = (SampleMean, Total, Variance, StandardDeviation, UStatistic, RunningMaximum)
 STATISTICS: dict[str, type[Statistic]] = {
     kind.spelling: kind
     for kind in (*_OF_ONE_FORMULA, RunningAbsoluteMaximum, MeanNorm, MeanDistance, WeightedSum, Call)
@@ -244,7 +244,7 @@ def true_value_of(expression: sympy.Expr) -> sympy.Expr:
         if node.truth[0] == "0":
             return sympy.S.Zero
         plain = printing.text(node.formula)
-        plain = plain[1:-1] if isinstance(node.formula, Comparison) else plain
+        plain = plain[1:-1] if isinstance(node.formula, Indicator) else plain
         return _Written(
             node.truth[0].format(plain, call=printing.text(node)),
             node.truth[1].format(printing.latex(node.formula), call=printing.latex(node)),

@@ -14,6 +14,7 @@ from boundcalc.formula import printing
 from boundcalc.formula.construction import substitute
 from boundcalc.formula.parser import as_expression
 from boundcalc.formula.symbols import names_in, symbol
+from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.display import Math
 from boundcalc.vocabulary import mathematics
 from boundcalc.vocabulary.definitions import SLOT, arguments_in, definition
@@ -21,7 +22,7 @@ from boundcalc.vocabulary.mathematics import Writer
 from boundcalc.vocabulary.traits import Group, Setting, Traits
 
 if TYPE_CHECKING:
-    from boundcalc.vocabulary.samples import Expression
+    from boundcalc.vocabulary.expressions import Expression
 
 _Loose = Literal["observed", "simultaneous"]
 _TAKEN = {"two": ", in both directions", "lower": ", in the other direction"}
@@ -51,7 +52,7 @@ class Term:
     #: Whether the wording holds LaTeX between dollar signs. If not, it is text throughout.
     math: bool = False
 
-    @property
+    @cached_property
     def text(self) -> str:
         """Formulas stand in backticks, which tells the parameter `radius` from the word."""
         return self.worded(_quoted).plain

@@ -13,9 +13,10 @@ from boundcalc.errors import BoundError, quoted, suggestion
 from boundcalc.foundation.arguments import SIDES, Side
 
 Group = Literal["quantities", "hypotheses"]
-Subject = Literal["class", "sample"]
+About = Literal["class", "sample"]
 Centres = Literal["inside", "anywhere"]
-Setting = Literal["both_sides", "almost_surely", "losses", "functions"]
+Setting = Literal["both_sides", "almost_surely", "losses", "functions", "parameters"]
+Sampling = Literal["independent", "dependent"]
 
 
 @dataclass(frozen=True)
@@ -56,13 +57,19 @@ class Traits:
     gap: bool = False
     #: The quantity is the error of any method at all. This names what it is for one usual method.
     for_one_method: str = ""
+    #: Another name for the quantity, by which only a user's own hypotheses may limit it.
+    alias: str = ""
 
     #: The hypothesis holds for -X whenever it does for X, if those inside it do.
     symmetric: bool = False
     #: Said of many variables, the hypothesis holds for each by itself, and not just on average.
     each_variable: bool = False
     #: Whether the hypothesis speaks only of the class, or of the sample.
-    about: Subject | None = None
+    about: About | None = None
+    #: The hypothesis says how the sample is drawn.
+    sampling: Sampling | None = None
+    #: The hypothesis says how the claim is used, and nothing of any law.
+    procedural: bool = False
     #: The hypotheses inside this one are asked only of the sample that was drawn.
     drawn: bool = False
     #: The hypothesis describes a map or a loss that may be chosen anew for each class of a nested family.
@@ -101,7 +108,9 @@ _OF_QUANTITIES = (
     "probability",
     "gap",
     "for_one_method",
+    "alias",
 )
+_CHOICES = {"about": About, "centres": Centres, "sampling": Sampling}
 _ALLOWED = {
     "quantities": (*_ARGUMENT_LISTS, *_OF_QUANTITIES),
     "hypotheses": tuple(f.name for f in fields(Traits) if f.name not in _OF_QUANTITIES),
@@ -115,8 +124,8 @@ def read_traits(written: object, group: Group, arguments: Collection[str]) -> Tr
         name, default = f"traits.{key}", getattr(Traits(), key)
         if key == "limit":
             found[key] = _limit(value, arguments)
-        elif key in ("about", "centres"):
-            found[key] = _word(value, name, get_args(Subject if key == "about" else Centres))
+        elif key in _CHOICES:
+            found[key] = _word(value, name, get_args(_CHOICES[key]))
         elif key == "restated":
             found[key] = {k: _word(v, name) for k, v in _table(value, name, get_args(Setting)).items()}
         elif key == "implies":

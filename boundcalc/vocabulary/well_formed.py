@@ -7,13 +7,14 @@ import sympy
 from boundcalc.errors import BoundError, quoted
 from boundcalc.formula import printing
 from boundcalc.formula.symbols import names_in
-from boundcalc.vocabulary.samples import Expression, Sample
+from boundcalc.vocabulary.expressions import Expression
+from boundcalc.vocabulary.samples import Sample
 from boundcalc.vocabulary.statistics import (
     Call,
-    Column,
-    Comparison,
+    Indicator,
     MeanDistance,
     MeanNorm,
+    RowValue,
     Statistic,
     UStatistic,
     WeightedSum,
@@ -36,10 +37,10 @@ def samples_under(part: sympy.Expr, expression: Expression) -> list[Sample]:
     return [sample for sample in expression.samples if not variables.isdisjoint(sample.names)]
 
 
-def loose_columns(formula: sympy.Expr) -> set[Column]:
+def loose_columns(formula: sympy.Expr) -> set[RowValue]:
     """Those that stand outside every statistic."""
-    if isinstance(formula, Statistic | Column):
-        return {formula} if isinstance(formula, Column) else set()
+    if isinstance(formula, Statistic | RowValue):
+        return {formula} if isinstance(formula, RowValue) else set()
     return set().union(*map(loose_columns, formula.args))
 
 
@@ -59,7 +60,7 @@ def require_quantity(expression: Expression) -> None:
     if not formula.has(Statistic):
         raise BoundError(f"The quantity is always {named(formula)}, so it has no error to bound.")
     for node in sympy.preorder_traversal(formula):
-        if node.args and not isinstance(node, (*_ELEMENTARY, Comparison, Statistic)):
+        if node.args and not isinstance(node, (*_ELEMENTARY, Indicator, Statistic)):
             raise BoundError(
                 f"A quantity cannot hold {named(node)}. It may use arithmetic, powers, exp, log, abs, min, "
                 "max and comparisons."

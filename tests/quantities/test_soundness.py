@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import boundcalc as bc
-from boundcalc.quantities.claims import Subject
+from boundcalc.quantities.claims import Groundwork
 from boundcalc.quantities.normal_form import row_form
 from boundcalc.quantities.rows import Rows
 
@@ -211,7 +211,7 @@ def test_no_derived_bound_is_violated(data, world, side):
 def test_what_is_carried_to_a_row_formula_is_true_of_it(data, world):
     try:
         formula, values = row(data.draw, world, "ABX", 3)
-        rows = Rows(Subject(formula.mean().expression))
+        rows = Rows(Groundwork(formula.mean().expression))
         rows.range(formula.expression.formula)
         limits = rows.of(row_form(formula.expression.formula))
     except bc.BoundError:

@@ -15,8 +15,9 @@ def test_every_trait_names_terms_and_arguments_that_exist():
     for name, definition in hypotheses.items():
         traits, arguments = definition.traits, set(arguments_in(definition.text, math=True))
         assert traits.limit is None or traits.limit.on in quantities
-        for other in traits.restated.values():
-            assert set(arguments_in(hypotheses[other].text, math=True)) == arguments
+        for setting, other in traits.restated.items():
+            added = {"lipschitz"} if setting == "parameters" else set()
+            assert set(arguments_in(hypotheses[other].text, math=True)) == arguments | added
         for term in consequences([hypothesis(name)]):
             assert {str(x) for value in term.expressions() for x in value.free_symbols} <= arguments
 

@@ -16,7 +16,7 @@ import sympy
 from boundcalc.checking.laws.base import TIE, Event, Law, Simulated
 from boundcalc.foundation.matrices import Floats
 from boundcalc.quantities.evaluation import OPERATIONS
-from boundcalc.vocabulary.statistics import Comparison
+from boundcalc.vocabulary.statistics import Indicator
 
 #: A lower and an upper end. Both are NaN where the value is not defined.
 Span = tuple[Any, Any]
@@ -30,7 +30,7 @@ def enclosed(formula: sympy.Expr, leaves: Mapping[sympy.Expr, Span]) -> Span:
     if not formula.args:
         return (np.float64(formula),) * 2
     parts = [enclosed(argument, leaves) for argument in formula.args]
-    if isinstance(formula, Comparison):
+    if isinstance(formula, Indicator):
         low, high = parts[0][0] - parts[1][1], parts[0][1] - parts[1][0]
         test = {">": np.greater, ">=": np.greater_equal, "==": np.equal}[formula.sign]
         return _hull([np.where(np.isnan(x), np.nan, test(x, 0)) for x in (low, high, np.clip(0, low, high))])

@@ -30,8 +30,8 @@ from boundcalc.checking.scenarios.sums import INDEPENDENCE
 from boundcalc.errors import BoundError
 from boundcalc.formula.symbols import symbol
 from boundcalc.quantities.evaluation import computed
-from boundcalc.vocabulary.samples import EXPRESSION, Expression
-from boundcalc.vocabulary.statistics import Mean, Total, column
+from boundcalc.vocabulary.expressions import EXPRESSION, Expression
+from boundcalc.vocabulary.statistics import SampleMean, Total, column
 
 _RANGES = ("bounded", "common_interval", "unit_interval")
 #: The hypotheses of an entry from which the facts about its sample are read.
@@ -129,7 +129,8 @@ def _laws(s: Setting, evaluator: Evaluator) -> Iterator[tuple[RowLaw, ...]]:
 def _signs(evaluator: Evaluator, facts: Mapping[str, ExactFacts]) -> dict[str, int]:
     """Whether the quantity rises or falls with each variable, at one point inside the ranges."""
     rows = {
-        each: each.formula if isinstance(each, Mean | Total) else sympy.S.One for each in evaluator.statistics
+        each: each.formula if isinstance(each, SampleMean | Total) else sympy.S.One
+        for each in evaluator.statistics
     }
     leaves = {}
     for index, (name, own) in enumerate(facts.items()):
