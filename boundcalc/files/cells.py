@@ -25,7 +25,7 @@ Integers = NDArray[np.integer[Any]]
 ABSENT = ("", "nan", "na", "n/a", "#n/a", "<na>", "null")
 _NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,4})?"
 _AT_ONCE = 100_000
-_WHOLE = r"^(-?)0*([0-9]+)(\.0*)?$"
+_WHOLE = r"^(-?)0*([0-9]+)(\.0*|,00?)?$"
 _SPACED = re.compile(r"(?<=\d)[ '’\xa0\u202f\u2009](?=\d{3}(?!\d))")
 _is_number = re.compile(_NUMBER).fullmatch
 
@@ -121,7 +121,7 @@ def meaning(text: str) -> Decimal | int | str:
 
 
 def id_text(text: str) -> str:
-    """7 and 7.0 are one id, but 3.1 and 3.10 are two."""
+    """7, 7.0 and 7,0 are one id, but 3.1 and 3.10 are two."""
     return re.sub(_WHOLE, r"\1\2", normalize("NFC", text))
 
 

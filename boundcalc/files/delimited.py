@@ -17,11 +17,12 @@ from pyarrow import csv
 
 from boundcalc.errors import BoundError, quoted
 from boundcalc.files.header import LINES_SEARCHED, Line, find_header
-from boundcalc.files.table import ColumnPath, Contents, RowBlock, Wanted, flat_block, unknown
+from boundcalc.files.table import CLOSING_ROWS, ColumnPath, Contents, RowBlock, Wanted, flat_block, unknown
 from boundcalc.foundation.wording import counted
 
 BLOCK_SIZE = 2**20
 _LONGEST_ROW = 2**26
+_LABEL_COLUMNS = 4  # a total is named, or left without a name, among the first few
 _THREADS = min(pa.cpu_count(), 8)
 _QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
 _TOTAL = "(grand |sub-?|macro |micro |weighted )?(totals?|sum|average|avg|mean|overall|median|std|stdev)"
@@ -46,7 +47,7 @@ def read_delimited(text: TextIO, name: str, wanted: Wanted) -> Contents:
                 blocks.append(pending.popleft().result())
         blocks += [block.result() for block in pending]
     if blocks:
-        parser.mark_closing_totals(blocks[-1], rows, line)
+        parser.mark_closing_rows(blocks[-1], rows, line)
     contents = Contents(name, blocks, "Data row", has_semicolons=header.separator == ";" and parser.width > 1)
     if titles := sum(bool(line.strip().strip(header.separator)) for line in first[: header.start]):
         contents.notes.append(f"Skipped {counted(titles, 'line')} above the header.")
@@ -115,19 +116,32 @@ class _Parser:
                     self._classify(block, row, [text.lstrip("\ufeff").strip().strip('"') for text in texts])
         return block
 
-    def mark_closing_totals(self, block: RowBlock, rows: bytes, line: int) -> None:
-        """All, or a word such as Average after a row number, may be a category. It is a total if it ends the
-        table and no row just above has it."""
-        if self.width < 2:
-            return
-        columns = [each[-LINES_SEARCHED:].to_pylist() for each in self._parsed(rows, line, (0, 1)).values()]
-        for back in (back for back in range(1, len(columns[0]) + 1) if len(block) - back not in block.blank):
-            at = int(re.fullmatch(r"\s*\d*\s*", columns[0][-back]) is not None)
-            label = columns[at][-back]
-            is_total = re.fullmatch(rf"{_TOTAL}|all( [a-z]+s)?", label.strip(), re.IGNORECASE)
-            if not is_total or columns[at].count(label) > 1 or at == next(iter(self.places.values())):
+    def mark_closing_rows(self, block: RowBlock, rows: bytes, line: int) -> None:
+        """Rows that end the table and are unlike those just above: by a label such as All, or by lacking one.
+
+        All, or a word such as Average after a row number, could also be a category, but that would recur.
+        """
+        score = next(iter(self.places.values()))
+        beside = [at for at in range(min(self.width, _LABEL_COLUMNS)) if at != score]
+        parsed = self._parsed(rows, line, beside).values() if beside else ()
+        columns = [[text.strip() for text in each[-LINES_SEARCHED:].to_pylist()] for each in parsed]
+        last = zip(reversed(range(len(block))), *map(reversed, columns), strict=False)
+        blank = set(block.blank)
+        last_rows = [(row, cells) for row, *cells in last if row not in blank]
+        for row, cells in last_rows[:CLOSING_ROWS] if beside else ():
+            at = int(len(cells) > 1 and not cells[0].strip("0123456789"))
+            if (
+                re.fullmatch(rf"{_TOTAL}|all( [a-z]+s)?", cells[at], re.IGNORECASE)
+                and columns[at].count(cells[at]) == 1
+            ):
+                block.totals[row] = cells[at]
+            elif any(
+                not text and all(other[k] for above, other in last_rows if above < row)
+                for k, text in enumerate(cells)
+            ):
+                block.unlabelled.append(row)
+            elif cells[at]:
                 break
-            block.totals[len(block) - back] = label.strip()
 
     def _classify(self, block: RowBlock, row: int, texts: list[str]) -> None:
         lead = next((at for at, text in enumerate(texts) if text), None)
@@ -153,6 +167,7 @@ class _Parser:
                 csv.ReadOptions(use_threads=False, block_size=len(rows) + 1, column_names=names),
                 csv.ParseOptions(
                     delimiter=self.header.separator,
+                    quote_char='"' if b'"' in rows else False,  # without, Arrow is a tenth quicker
                     newlines_in_values=True,
                     ignore_empty_lines=self.width > 1,  # in a lone column, an empty line is an empty cell
                     invalid_row_handler=skip_if_blank,

@@ -68,15 +68,13 @@ class Condition:
         return equal if self.relation == "=" else ~equal
 
 
-def selected(
-    table: FileTable, conditions: Sequence[Condition], score: ColumnPath, counts_totals: bool
-) -> Integers:
+def selected(table: FileTable, conditions: Sequence[Condition], score: ColumnPath) -> Integers:
     """The rows that meet every condition, where several `=` on one column mean any of them."""
     if table.headers:
         place = table.place(table.headers[0])
         raise BoundError(f"{place} repeats the header, as when files are joined end to end. Delete it.")
     kept = np.ones(len(table), bool)
-    kept[table.blank] = False
+    kept[list(table.blank)] = False
     for column in dict.fromkeys(each.column for each in conditions if each.relation == "="):
         choices = [each for each in conditions if (each.column, each.relation) == (column, "=")]
         kept &= np.any([each.met(table, kept, score) for each in choices], axis=0)
@@ -87,13 +85,6 @@ def selected(
         if not kept[start:end].any():
             raise BoundError(
                 f"No row of {file.name} meets all of {listed([quoted(str(c)) for c in conditions])}."
-            )
-    for row, text in table.totals.items():
-        if kept[row] and not counts_totals:
-            raise BoundError(
-                f"{table.place(row)} is headed {quoted(text)}, so it looks like a total or an average of "
-                "other rows. Delete it or leave it out with --where. If such rows are observations, pass "
-                "--count-totals."
             )
     return np.arange(len(kept), dtype=np.int32) if kept.all() and len(kept) < 2**31 else np.flatnonzero(kept)
 

@@ -15,6 +15,7 @@ from boundcalc.files.filters import Condition, refuse_repeats, selected
 from boundcalc.files.formats import read_file
 from boundcalc.files.scores import Scoring
 from boundcalc.files.table import ColumnPath, FileTable, Wanted, folded, is_epoch
+from boundcalc.files.totals import refuse_named_totals, refuse_unnamed_totals
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.wording import counted, listed
 from boundcalc.procedures.common.scores import Bounds
@@ -91,13 +92,19 @@ def read_samples(request: Request) -> list[FileSample]:
         [read_file(file, wanted, request.encoding, request.sheet, request.growing) for file in request.files]
     )
     rows = _Rows(table, request)
-    runs = rows.runs(selected(table, conditions, [*columns, *keys][0], request.count_totals))
+    kept = selected(table, conditions, [*columns, *keys][0])
+    if not request.count_totals:
+        refuse_named_totals(table, kept)
+    runs = rows.runs(kept)
     parts = rows.parts(runs)
     for part in parts.values():
         for own in part:
             refuse_repeats(table, own, bool(conditions or request.by), request.can_group)
     used = np.sort(np.concatenate(list(runs.values()))) if len(runs) > 1 else next(iter(runs.values()))
     scores, bounds, notes = request.scoring.read(table, columns, used)
+    if not (request.count_totals or request.growing):
+        for column, values in zip(columns, scores, strict=True):
+            refuse_unnamed_totals(table, column, values, used)
     notes = [note for file in table.files for note in file.notes] + notes + _cautions(request, conditions)
     if table.blank:
         notes.append(f"Skipped {counted(len(table.blank), 'row')} with nothing in any column.")

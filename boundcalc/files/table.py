@@ -16,6 +16,7 @@ from boundcalc.errors import BoundError, quoted, suggestion
 from boundcalc.files.cells import Integers, converted, fingerprints, text_of
 from boundcalc.foundation.wording import listed
 
+CLOSING_ROWS = 8  # the most summaries, such as a mean and a median, that are looked for at a table's end
 _ITEMS = "doc|question|sample|task|item|example|instance|problem|prompt|query|case|test( ?case)?|conversation"
 _ITEM_ID = re.compile(rf"(({_ITEMS}) ?)?(id|uid|uuid|idx)|({_ITEMS}) ?(index|number)|qid")
 _ITEM_TEXT = re.compile("item|question|problem|query|prompt|instruction|user input")
@@ -45,6 +46,9 @@ class RowBlock:
     blank: list[int] = field(default_factory=list)
     headers: list[int] = field(default_factory=list)
     totals: dict[int, str] = field(default_factory=dict)
+    unlabelled: list[int] = field(
+        default_factory=list
+    )  # closing rows that lack a cell which those above have
 
     def __len__(self) -> int:
         return len(next(iter(self.cells.values())))
@@ -102,8 +106,9 @@ class FileTable:
         self.starts = np.cumsum([0, *(sum(map(len, file.blocks)) for file in files)])
         self._blocks = [block for file in files for block in file.blocks if len(block)]
         placed = list(zip(np.cumsum([0, *map(len, self._blocks)]).tolist(), self._blocks, strict=False))
-        self.blank = [start + row for start, block in placed for row in block.blank]
+        self.blank = {start + row for start, block in placed for row in block.blank}
         self.headers = [start + row for start, block in placed for row in block.headers]
+        self.unlabelled = [start + row for start, block in placed for row in block.unlabelled]
         self.totals = {start + row: text for start, block in placed for row, text in block.totals.items()}
         self.items = self._joined([block.items for block in self._blocks])
         self.parents = self._joined([block.parents for block in self._blocks])

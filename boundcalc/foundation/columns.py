@@ -9,7 +9,8 @@ from __future__ import annotations
 import math
 import numbers
 import sys
-from collections.abc import Hashable, Iterator, Mapping, Set, Sized, ValuesView
+from collections.abc import Iterator, Mapping, Set, Sized, ValuesView
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -45,17 +46,6 @@ class Numbers:
         return self.values
 
 
-@dataclass(frozen=True, eq=False)
-class Ids:
-    """Row i has the id `distinct[codes[i]]`. The distinct ids are sorted, whatever the order of the rows."""
-
-    codes: NDArray[np.intp]
-    distinct: list[Any]
-
-    def by_row(self) -> NDArray[np.object_]:
-        return np.fromiter(self.distinct, object)[self.codes]
-
-
 def read_numbers(data: Any, name: str) -> Numbers:
     """A number, column, table or array of any shape. An array is not copied. Infinities pass.
 
@@ -66,39 +56,11 @@ def read_numbers(data: Any, name: str) -> Numbers:
     if type(data) in (np.ndarray, float, bool) and (values := np.asarray(data)).dtype.kind in "biuf":
         missing, names = None, None
     else:
-        values, missing = _numeric_cells(_in_order(data, name, "numbers"), name)
-        names = data.index if _is(data, "pandas", "Series") else column_names(data)
+        values, missing = _numeric_cells(in_order(data, name, "numbers"), name)
+        names = data.index if is_from(data, "pandas", "Series") else column_names(data)
     if values.dtype.kind == "f" and values.size and math.isnan(values.min()):
         missing = np.isnan(values) if missing is None else missing | np.isnan(values)
     return Numbers(name, values, missing if missing is not None and missing.any() else None, names)
-
-
-def read_ids(data: Any, name: str, rows: int, *, sort_text: bool = True) -> Ids:
-    """One id for each row. Equal numbers are one id. Tuples, or a table's columns, make a composite id.
-
-    Sorting is most of the time that text takes. Without `sort_text`, it stays in order of first appearance.
-
-    >>> ids = read_ids([7, 3, 7.0], "groups", 3)
-    >>> ids.codes.tolist(), ids.distinct
-    ([1, 0, 1], [3, 7])
-    """
-    data = _in_order(data, name, "ids")
-    if parts := _table_columns(data) or (getattr(data, "ndim", 1) == 2 and list(data.T)):
-        return _composite([read_ids(part, name, rows) for part in parts])
-    ids, missing = (np.fromiter(data, object), None) if isinstance(data, list | tuple) else _cells(data)
-    if ids.shape != (rows,):
-        raise BoundError(f"{name} must hold one id for each of the {rows:,} rows; got shape {ids.shape}.")
-    if ids.dtype.kind in "biufmM":
-        absent = ids != ids if missing is None else missing | (ids != ids)
-        found, codes = np.unique(ids, return_inverse=True)
-        result = Ids(codes, found.tolist())
-    else:
-        result = _hashed(ids.tolist(), name, sort_text)
-        absent = _nulls(result.distinct)[result.codes]
-        absent = absent if missing is None else absent | missing
-    if absent.any():
-        raise BoundError(f"{first_cell(name, absent)} is missing (null or NaN). Give every row an id.")
-    return result
 
 
 def aligned(columns: Mapping[str, Any], *, broadcast: bool = False) -> list[Any]:
@@ -111,8 +73,8 @@ def aligned(columns: Mapping[str, Any], *, broadcast: bool = False) -> list[Any]
     if sum(type(each) not in _UNLABELLED for each in result.values()) < 2:
         return list(result.values())
     tables = [name for name, each in result.items() if column_names(each) is not None]
-    series = [name for name, each in result.items() if _is(each, "pandas", "Series")]
-    indexed = [name for name in result if name in series or _is(result[name], "pandas", "DataFrame")]
+    series = [name for name, each in result.items() if is_from(each, "pandas", "Series")]
+    indexed = [name for name in result if name in series or is_from(result[name], "pandas", "DataFrame")]
     across = series if broadcast and tables else []
     down = [name for name in indexed if name not in across]
     for name in down[1:]:
@@ -132,9 +94,9 @@ def aligned(columns: Mapping[str, Any], *, broadcast: bool = False) -> list[Any]
 
 def column_names(data: Any) -> Any:
     """A table's column names, or None for anything that has none."""
-    if _is(data, "pandas", "DataFrame") or _is(data, "polars", "DataFrame"):
+    if is_from(data, "pandas", "DataFrame") or is_from(data, "polars", "DataFrame"):
         return data.columns
-    return data.column_names if _is(data, "pyarrow", "Table", "RecordBatch") else None
+    return data.column_names if is_from(data, "pyarrow", "Table", "RecordBatch") else None
 
 
 def first_cell(name: str, where: Mask) -> str:
@@ -166,12 +128,13 @@ def _require_labels(columns: Mapping[str, Any], indexed: list[str], moved: str) 
             )
 
 
-def _is(data: Any, library: str, *classes: str) -> bool:
+def is_from(data: Any, library: str, *classes: str) -> bool:
+    """Whether the data are of one of a library's classes. The library is not imported."""
     module = sys.modules.get(library)
     return module is not None and isinstance(data, tuple(getattr(module, name) for name in classes))
 
 
-def _nulls(cells: list[Any]) -> Mask:
+def nulls_among(cells: list[Any]) -> Mask:
     if set(map(type, cells)) <= {str, int, bool}:
         return np.zeros(len(cells), bool)
     return np.fromiter(map(_is_null, cells), bool, len(cells))
@@ -190,25 +153,26 @@ def _is_null(cell: Any) -> bool:
     )
 
 
-def _in_order(data: Any, name: str, holding: str) -> Any:
+def in_order(data: Any, name: str, holding: str) -> Any:
+    """Data that have an order, in a form that can be read twice."""
     if data is None or isinstance(data, str | bytes | Mapping | Set):
         raise BoundError(f"{name} must be a list, array or column of {holding}; got {quoted(data)}.")
     return list(data) if isinstance(data, Iterator | ValuesView) else data
 
 
-def _table_columns(data: Any) -> list[Any]:
-    if _is(data, "pandas", "DataFrame"):
+def table_columns(data: Any) -> list[Any]:
+    if is_from(data, "pandas", "DataFrame"):
         return [column for _, column in data.items()]
-    if _is(data, "polars", "DataFrame"):
+    if is_from(data, "polars", "DataFrame"):
         return list(data.get_columns())
-    return list(data.columns) if _is(data, "pyarrow", "Table", "RecordBatch") else []
+    return list(data.columns) if is_from(data, "pyarrow", "Table", "RecordBatch") else []
 
 
-def _cells(data: Any) -> _Cells:
+def cells_of(data: Any) -> _Cells:
     """A column or array as NumPy values. Numbers and booleans with nulls keep their type."""
     if isinstance(data, np.ma.MaskedArray):
         return np.asarray(data.data), np.ma.getmaskarray(data)
-    if _is(data, "pyarrow", "Array", "ChunkedArray"):
+    if is_from(data, "pyarrow", "Array", "ChunkedArray"):
         types = sys.modules["pyarrow"].types
         data = data.cast(data.type.value_type) if types.is_dictionary(data.type) else data
         if not (types.is_boolean(data.type) or types.is_integer(data.type) or types.is_floating(data.type)):
@@ -216,25 +180,42 @@ def _cells(data: Any) -> _Cells:
         if data.null_count:
             zero = False if types.is_boolean(data.type) else 0
             return np.asarray(data.fill_null(zero)), np.asarray(data.is_null())
-    elif _is(data, "polars", "Series"):
+    elif is_from(data, "polars", "Series"):
         if data.has_nulls() and (data.dtype.is_numeric() or data.dtype.to_python() is bool):
             return data.fill_null(strategy="zero").to_numpy(), data.is_null().to_numpy()
-    elif _is(data, "pandas", "Series", "Index") and not isinstance(data.dtype, np.dtype):
+    elif is_from(data, "pandas", "Series", "Index") and not isinstance(data.dtype, np.dtype):
         plain = getattr(data.dtype, "numpy_dtype", np.dtype(object))
         if plain.kind in "biuf":
             nulls = np.asarray(data.array.isna())
             return data.array.to_numpy(plain, na_value=plain.type(0)), nulls if nulls.any() else None
         if hasattr(data.array, "__arrow_array__") and hasattr(data.dtype, "pyarrow_dtype"):
-            return _cells(data.array.__arrow_array__())
+            return cells_of(data.array.__arrow_array__())
     return np.asarray(data), None
 
 
+def _uniform_frame(data: Any) -> NDArray[Any] | None:
+    """A frame of one numeric type in one call, which saves the cost of taking out each column.
+
+    None for any other data, and for booleans or integers with nulls.
+    """
+    is_pandas = is_from(data, "pandas", "DataFrame")
+    if not (is_pandas or is_from(data, "polars", "DataFrame")) or len(types := set(data.dtypes)) != 1:
+        return None
+    [only] = types
+    if not is_pandas:
+        is_plain = only.to_python() in (bool, int, float) and not any(data.null_count().row(0))
+        return data.to_numpy() if is_plain else None
+    if isinstance(plain := getattr(only, "numpy_dtype", only), np.dtype) and plain.kind in "biuf":
+        with suppress(TypeError, ValueError):  # how pandas refuses a null
+            return data.to_numpy(plain)
+    return None
+
+
 def _numeric_cells(data: Any, name: str) -> _Cells:
-    is_plain_frame = _is(data, "pandas", "DataFrame") and all(
-        isinstance(each, np.dtype) and each == data.dtypes.iat[0] for each in set(data.dtypes)
-    )
     try:
-        if not is_plain_frame and (columns := _table_columns(data)):
+        if (whole := _uniform_frame(data)) is not None:
+            return whole, None
+        if columns := table_columns(data):
             labels = (f"{name}[{quoted(each)}]" for each in column_names(data))
             values, missing = _stacked(list(map(_numeric_cells, columns, labels)))
             return values.T, None if missing is None else missing.T
@@ -245,7 +226,7 @@ def _numeric_cells(data: Any, name: str) -> _Cells:
             if any(issubclass(kind, Sized) and kind not in (list, tuple, str, np.ndarray) for kind in kinds):
                 rows = {f"{name}[{i}]": row for i, row in enumerate(data)}
                 return _stacked(list(map(_numeric_cells, aligned(rows), rows)))
-        values, missing = _cells(data)
+        values, missing = cells_of(data)
     except ValueError as error:
         if isinstance(error, BoundError):
             raise
@@ -266,7 +247,7 @@ def _numeric_cells(data: Any, name: str) -> _Cells:
 
 
 def _from_objects(cells: NDArray[Any], missing: Mask | None, name: str) -> _Cells:
-    nulls = _nulls(cells.ravel().tolist()).reshape(cells.shape)
+    nulls = nulls_among(cells.ravel().tolist()).reshape(cells.shape)
     missing = nulls if missing is None else nulls | missing
     kinds = set(map(type, cells[~missing]))
     if strange := {kind for kind in kinds if not issubclass(kind, numbers.Real | Decimal | np.bool_)}:
@@ -282,7 +263,7 @@ def _from_objects(cells: NDArray[Any], missing: Mask | None, name: str) -> _Cell
 
 
 def _is_real_constant(cell: Any) -> bool:
-    return _is(cell, "sympy", "Expr") and bool(cell.is_number and cell.is_real)
+    return is_from(cell, "sympy", "Expr") and bool(cell.is_number and cell.is_real)
 
 
 def _stacked(parts: list[_Cells]) -> _Cells:
@@ -290,32 +271,3 @@ def _stacked(parts: list[_Cells]) -> _Cells:
     if not any(mask is not None and mask.any() for _, mask in parts):
         return values, None
     return values, np.stack([np.zeros(part.shape, bool) if mask is None else mask for part, mask in parts])
-
-
-def _hashed(ids: list[Any], name: str, sort_text: bool = True) -> Ids:
-    try:
-        distinct = list(dict.fromkeys(ids))
-    except TypeError:
-        if all(isinstance(each, list) for each in ids):
-            return _hashed(list(map(tuple, ids)), name)
-        if any(each is np.ma.masked for each in ids):
-            return _hashed([None if each is np.ma.masked else each for each in ids], name)
-        wrong = np.array([not isinstance(each, Hashable) for each in ids])
-        raise BoundError(f"{first_cell(name, wrong)} is not an id. Use numbers, text or tuples.") from None
-    try:
-        if sort_text or set(map(type, distinct)) != {str}:
-            distinct.sort()
-    except TypeError:
-        distinct.sort(key=str)
-    places = dict(zip(distinct, range(len(distinct)), strict=True))
-    return Ids(np.fromiter(map(places.__getitem__, ids), np.intp, len(ids)), distinct)
-
-
-def _composite(parts: list[Ids]) -> Ids:
-    if len(parts) == 1:
-        return parts[0]
-    codes = parts[0].codes
-    for part in parts[1:]:
-        _, rows, codes = np.unique(codes * len(part.distinct) + part.codes, True, True)
-    columns = ([part.distinct[code] for code in part.codes[rows].tolist()] for part in parts)
-    return Ids(codes, list(zip(*columns, strict=True)))

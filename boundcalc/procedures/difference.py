@@ -10,8 +10,9 @@ import numpy as np
 
 from boundcalc.errors import BoundError, quoted
 from boundcalc.foundation.arguments import MIRROR, Number, Pair, Seed, Side, read_flag
-from boundcalc.foundation.columns import aligned, read_ids
+from boundcalc.foundation.columns import aligned
 from boundcalc.foundation.exact import EPSILON, nearest_float
+from boundcalc.foundation.ids import read_ids
 from boundcalc.foundation.precision import with_default_settings
 from boundcalc.procedures.common.means import Analysis, along_columns, sample_names, unwrapped
 from boundcalc.procedures.common.methods import MethodName

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from boundcalc.errors import BoundError, quoted
 from boundcalc.foundation.arguments import Number, Pair, Seed, Side, read_float
-from boundcalc.foundation.columns import aligned, read_ids, read_numbers
+from boundcalc.foundation.columns import aligned, read_numbers
+from boundcalc.foundation.ids import read_ids
 from boundcalc.foundation.matrices import require
 from boundcalc.foundation.precision import with_default_settings
 from boundcalc.procedures.common.means import Analysis, along_columns, sample_names

@@ -169,6 +169,14 @@ def test_categories_are_no_totals_and_formulas_beside_the_scores_do_no_harm(scor
     assert scores(workbook(run=[["score", "twice"], [1, "=2*A2"], [0, "=2*A3"]])) == [1, 0]
 
 
+def test_a_last_row_may_be_the_mean_by_chance_or_lack_a_cell(scores):
+    assert len(scores("score\n1\n5\n2\n4\n1\n5\n3\n", **WIDE)) == 7
+    assert len(scores("score\n0.1\n0.9\n0.2\n0.8\n0.3\n0.7\n0.5\n")) == 7
+    assert scores("task,item,score\nx,a,1\n,b,0\ny,c,0.5\n,d,0.5\n") == [1, 0, 0.5, 0.5]
+    assert scores("id,answer,score\n1,a,0\n2,b,0\n3,c,1\n4,,0\n") == [0, 0, 1, 0]
+    assert scores("id,score\na,1\nb,0\n,0.5\n", where=["id!="]) == [1, 0]
+
+
 def test_a_row_headed_total_counts_or_goes_on_request(scores):
     assert scores("task,score\nsum,1\nsort,0\n", count_totals=True) == [1, 0]
     assert scores("task,score\nsum,1\nsort,0\n", where=["task!=sum"]) == [0]
@@ -194,6 +202,12 @@ def test_a_row_headed_total_counts_or_goes_on_request(scores):
         ("a,b,score\n1,x,1\n,Average,1\n2,y,0\n", {}, "row 2 .* total or an average.*--count-totals"),
         ("task,score\na,1\nb,0\nAll,0.5\n,\n", {}, "row 3 .* 'All'.* total or an average"),
         (",task,score\n0,a,1\n1,b,0\n2,Mean,0.5\n3,Std,0.7\n", {}, "row [34] .* total or an average"),
+        ("id,score\na,1\nb,0\nc,1\n\n,0.67\n,0.58\n", {}, "row 4 .* the mean .*--count-totals"),
+        (",task,score\n0,a,1\n1,b,0\n2,,0.5\n", {}, "row 3 .* the mean of"),
+        ("score,task\n1,a\n0,b\n0.4,Median\n", {}, "row 3 .* 'Median'"),
+        ("score\n1\n0\n1\n1\n0\n1\n0.67\n", {}, "row 7 .* the mean of"),
+        ("score\n12\n30\n11\n14\n20\n87\n", WIDE, "row 6 .* the sum of"),
+        ("[0.1, 0.25, 0.9, 0.4, 0.5, 0.85, 0.2, 0.45714285714]", {"columns": [""]}, "Record 8 .* the mean"),
         pytest.param(
             workbook(run=[[], ["score"], [1], ["=1-1"]]), {}, "Row 4 .* never calculated", id="xlsx"
         ),

@@ -6,7 +6,8 @@ import pytest
 import sympy
 
 from boundcalc import BoundError
-from boundcalc.foundation.columns import aligned, read_ids, read_numbers
+from boundcalc.foundation.columns import aligned, read_numbers
+from boundcalc.foundation.ids import read_ids
 
 TABLE = pd.DataFrame({"task": ["b", "a", "b", "a"], "id": [7, 7, 7.0, 1]})
 
@@ -26,6 +27,35 @@ TABLE = pd.DataFrame({"task": ["b", "a", "b", "a"], "id": [7, 7, 7.0, 1]})
 def test_composite_ids(ids):
     result = read_ids(ids, "groups", 4)
     assert (result.codes.tolist(), result.distinct) == ([2, 1, 2, 0], [("a", 1), ("a", 7), ("b", 7)])
+
+
+@pytest.mark.parametrize(
+    "column",
+    [list, np.array, pd.Series, pd.Categorical, pl.Series, pa.array, lambda x: pa.chunked_array([x])],
+)
+def test_the_spellings_of_a_whole_number_are_one_id(column):
+    ids = read_ids(column(["7.0", "3.1", "7", "3.10", "07", "7.0"]), "groups", 6)
+    assert (ids.codes.tolist(), ids.distinct) == ([3, 1, 3, 2, 0, 3], ["07", "3.1", "3.10", "7.0"])
+
+
+def test_numbers_meet_their_text_and_equal_hashes_stay_apart():
+    assert read_ids([-1, "-1", -2, -1.0, "a"], "groups", 5).codes.tolist() == [0, 0, 1, 0, 2]
+
+
+@pytest.mark.parametrize("column", [pd.Series, lambda x: pd.Series(x, dtype="category"), pl.Series, pa.array])
+def test_a_null_among_text_is_named(column):
+    with pytest.raises(BoundError, match=r"groups\[1\] is missing"):
+        read_ids(column(["a", None, "a"]), "groups", 3)
+
+
+@pytest.mark.parametrize(
+    "kind", ["boolean", "Int8", "Float32", "bool[pyarrow]", "int8[pyarrow]", "float[pyarrow]"]
+)
+def test_a_frame_of_one_nullable_type_keeps_its_nulls(kind):
+    frame = pd.DataFrame(np.eye(2, dtype=bool)).astype(kind)
+    assert read_numbers(frame, "x").complete().tolist() == [[1, 0], [0, 1]]
+    frame.iloc[1, 0] = None
+    assert read_numbers(frame, "x").missing.tolist() == [[False, False], [True, False]]
 
 
 def test_long_ids_and_text_stay_apart():

@@ -8,8 +8,8 @@ import numpy as np
 
 from boundcalc.errors import BoundError, quoted
 from boundcalc.foundation.arguments import Side
-from boundcalc.foundation.columns import Ids
 from boundcalc.foundation.exact import EPSILON
+from boundcalc.foundation.ids import Ids
 from boundcalc.foundation.wording import counted
 from boundcalc.procedures.common.means import Analysis, from_unit, range_hypothesis
 from boundcalc.procedures.common.results import Interval, independent

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boundcalc.errors import BoundError, quoted
-from boundcalc.foundation.columns import TRUTHS, Mask, read_ids
+from boundcalc.foundation.columns import TRUTHS, Mask
+from boundcalc.foundation.ids import read_ids
 from boundcalc.foundation.wording import listed
 
 _NO_LABEL = 'Leaving it out could bias the result. Give it a label, such as "none" for a failed answer.'

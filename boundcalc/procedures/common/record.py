@@ -113,7 +113,6 @@ class Procedure:
     counts: tuple[str, ...] = ()  # options that together stand in for the columns
     help: Mapping[str, str] = field(default_factory=dict)
     coverage: Coverage | None = None
-    has_command: bool = True
     has_plot: bool = False
     needs_bounds: bool = True
     python_only: tuple[str, ...] = ()  # arguments that the command leaves out

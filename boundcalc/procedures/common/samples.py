@@ -27,9 +27,13 @@ class Samples:
     @classmethod
     def of(cls, rows: NDArray[Any], bounds: Bounds) -> Samples:
         values = rows if rows.ndim == 1 else np.moveaxis(rows, 0, -1)
-        if rows.dtype.kind == "b":
-            return cls(bounds, len(rows), values, np.count_nonzero(rows, axis=0 if rows.ndim > 1 else None))
-        return cls(bounds, len(rows), np.ascontiguousarray(values))
+        if rows.dtype.kind != "b":
+            return cls(bounds, len(rows), np.ascontiguousarray(values))
+        if (
+            rows.ndim == 2 and rows.flags.f_contiguous and len(rows) > 1000
+        ):  # counting with no axis is quicker
+            return cls(bounds, len(rows), values, np.array([*map(np.count_nonzero, values)]))
+        return cls(bounds, len(rows), values, np.count_nonzero(rows, axis=0 if rows.ndim > 1 else None))
 
     @cached_property
     def mean(self) -> Any:

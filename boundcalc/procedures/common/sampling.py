@@ -11,8 +11,8 @@ import numpy as np
 
 from boundcalc.errors import BoundError, quoted
 from boundcalc.foundation.arguments import Number, Pair, Seed, Side, read_choice, read_count, read_flag
-from boundcalc.foundation.columns import Ids, read_ids
 from boundcalc.foundation.exact import nearest_float
+from boundcalc.foundation.ids import Ids, read_ids
 from boundcalc.procedures.common.means import Analysis
 from boundcalc.procedures.common.methods import METHODS, MethodName
 from boundcalc.procedures.common.record import GROUPS, Column

@@ -13,9 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from boundcalc.errors import BoundError, quoted
 from boundcalc.foundation.arguments import read_bounds, read_choice, read_delta
-from boundcalc.foundation.columns import Mask, Numbers, first_cell, read_ids, read_numbers
+from boundcalc.foundation.columns import Mask, Numbers, first_cell, read_numbers
 from boundcalc.foundation.domains import EXTENDED_REAL
 from boundcalc.foundation.exact import EPSILON, nearest_float, show
+from boundcalc.foundation.ids import read_ids
 from boundcalc.foundation.wording import counted
 
 Data: TypeAlias = ArrayLike | Iterable[Any]

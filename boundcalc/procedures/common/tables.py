@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from boundcalc.errors import BoundError, quoted, suggestion
-from boundcalc.foundation.columns import Mask, Numbers, aligned, column_names, read_ids, read_numbers
+from boundcalc.foundation.columns import Mask, Numbers, aligned, column_names, read_numbers
+from boundcalc.foundation.ids import read_ids
 from boundcalc.procedures.common.scores import Missing, Scores, read_names, read_present, read_scores
 
 

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from boundcalc.errors import BoundError, quoted, suggestion
 from boundcalc.foundation.arguments import Side, read_choice, read_float
-from boundcalc.foundation.columns import Ids
 from boundcalc.foundation.domains import NONNEGATIVE
 from boundcalc.foundation.exact import EPSILON, float_below
+from boundcalc.foundation.ids import Ids
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.wording import listed
 from boundcalc.procedures.common.means import Analysis, binary_advice, from_unit, range_hypothesis

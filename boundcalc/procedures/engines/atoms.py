@@ -97,6 +97,8 @@ def tally(samples: Floats) -> list[AtomBlock]:
     if len(ordered) == 1 and not (changes := ordered[0, 1:] != ordered[0, :-1]).all():
         starts = np.concatenate([[0], np.flatnonzero(changes) + 1])
         ordered, counts = ordered[:, starts], np.diff(starts, append=size).astype(float)
+    if len(counts) <= _SHORT // 2:  # a rule would cost more than it saves
+        return [AtomBlock(ordered, counts, nodes=_SHORT)]
     if len(counts) < _LONG:  # a smaller sample's path runs nearer to its values, which takes more nodes
         return [AtomBlock(ordered, counts, nodes=_NODES if size > 3000 else 12 if size > 500 else 16)]
     # Narrow blocks need few nodes, and fit in the processor's cache.

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boundcalc.errors import BoundError, quoted
-from boundcalc.foundation.columns import read_ids
+from boundcalc.foundation.ids import read_ids
 from boundcalc.foundation.matrices import Floats, finite_array, matrix, require, vector
 
 _ONE_EACH = "The weights must score each class against the rest, as LinearSVC's do and SVC's do not."

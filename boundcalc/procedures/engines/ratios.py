@@ -8,6 +8,7 @@ above 0 rules out itself and every smaller one.
 from __future__ import annotations
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -48,6 +49,7 @@ def ratio_limit(
         proved = float(np.nanmin(corner_tops / corner_bottoms))
     proved -= _ROUNDING * abs(proved) * (proved % 1 != 0)
 
+    @cache  # the search asks again at both ends
     def clearance(r: float) -> float:
         """Positive only if the ratio is proved to be above r."""
         nonlocal proved
@@ -65,7 +67,7 @@ def ratio_limit(
             if step == 0 or near <= proved:
                 break
             if clearance(far := max(near - step, proved)) > 0:
-                brentq(clearance, far, near, xtol=1e-10 * (near - far), disp=False)
+                brentq(clearance, far, near, xtol=1e-8 * (near - far), disp=False)
                 break
             near, step = far, 4 * step
     return sign * proved + 0.0
