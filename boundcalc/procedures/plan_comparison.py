@@ -22,7 +22,6 @@ from boundcalc.procedures.engines.exact.sign_test import SignTest
 from boundcalc.procedures.interval import interval
 from boundcalc.procedures.planning import decisions, floors, guesses, wording
 from boundcalc.procedures.planning.decisions import Design, PowerPlan
-from boundcalc.procedures.planning.normal import normal_size
 from boundcalc.procedures.planning.pilots import Shape
 from boundcalc.procedures.planning.proofs import WORST_DATA
 from boundcalc.procedures.planning.trials import Conclusion, Trial, by_signs
@@ -83,7 +82,8 @@ def plan_comparison(
 
     binary, bounds: what one model's score on one example can be.
     disagreement: the most that the share of examples with different scores can be.
-    difference_variance: a limit on the variance of the difference between the two scores.
+    difference_variance: a limit on the variance of the difference between the two scores. With bounds, a
+        wrong one costs power, never validity, and so does a wrong disagreement.
     side: "upper" if only the first model is ever to be named the better. The default is "two".
     pilot: (first, second), the models' scores on other examples, which give the spread of their difference.
         A pilot that misleads costs power, never validity.
@@ -142,7 +142,7 @@ def plan_comparison(
         _events(trial, share if scores.binary else fmpq(1)),
         assumptions,
         stated,
-        normal_n=normal_size(trial.gap, (spread, trial.level), (at_lead, miss)),
+        normal_n=trial.normal_n(spread, at_lead),
         _floor=floor if design.proved or scores.binary else None,
     )
 

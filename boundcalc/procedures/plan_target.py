@@ -22,7 +22,6 @@ from boundcalc.procedures.interval import interval
 from boundcalc.procedures.planning import decisions, floors, guesses, wording
 from boundcalc.procedures.planning.decisions import Design, PowerPlan
 from boundcalc.procedures.planning.fixed import read_outcomes
-from boundcalc.procedures.planning.normal import normal_size
 from boundcalc.procedures.planning.proofs import WORST_DATA
 from boundcalc.procedures.planning.trials import Conclusion, Trial, by_count, target_test
 from boundcalc.procedures.planning.wording import count, typed
@@ -83,7 +82,7 @@ def plan_target(
     with probability at least `power`. If `expected` is the larger, the aim is to show that the mean is
     over the target, as for an accuracy.
 
-    binary, bounds, variance: as in `plan`. The plan says whether its level needs the variance to be true.
+    binary, bounds, variance: as in `plan`. With bounds, a wrong variance costs power, never validity.
     pilot: scores of other examples from the same source. They give the spread, and `expected` if it is left
         out. A pilot that misleads costs power, never validity.
     margin: the mean need only be shown to be less than this much worse than the target (non-inferiority).
@@ -135,10 +134,7 @@ def plan_target(
         if tried is not None:
             design = decisions.pilot_test(trial, tried, design, f"pass if {_by_limit(trial)}.")
     design = design._replace(note=f"{note} {design.note}".strip())
-    spreads = [
-        each.facts.variance_limit if design.proved or scores is None else exact(scores.var())
-        for each in trial.questions
-    ]
+    variances = trial.variances if design.proved or scores is None else (exact(scores.var()),) * 2
     floor = partial(floors.for_test, values, trial.null, trial.alternative, risk, miss, design.n)
     return PowerPlan.of(
         trial,
@@ -146,7 +142,7 @@ def plan_target(
         events,
         assumptions,
         wording.beyond_bounds(facts),
-        normal_n=normal_size(trial.gap, (spreads[0], risk), (spreads[1], miss)),
+        normal_n=trial.normal_n(*variances),
         _floor=floor if design.proved else None,
     )
 

@@ -38,9 +38,9 @@ HELP = {
     "power": "The least chance of the true finding, such as 80%.",
 }
 PILOT_NEEDS_BOUNDS = "A plan from a pilot tests by a confidence limit, which needs bounds. Give them."
-_NEEDS_GUESS = (
-    "The limit on a false finding needs what was stated of the spread to be true. If that is only a guess, "
-    "pass a pilot in its place, or sequential=True."
+_NEEDS_VARIANCE = (
+    "With no bounds, the limit on a false finding needs the variance to be true. If that is only a guess, "
+    "give bounds too."
 )
 _LEAST_CHANCE = fmpq(1, 10**100)
 
@@ -59,8 +59,6 @@ class Design(NamedTuple):
     proved: bool = True
     #: What the power rests on, beyond the assumptions.
     note: str = ""
-    #: Whether the limit on a false finding needs what was stated of the spread.
-    needs_guess: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -104,9 +102,9 @@ class PowerPlan(FixedPlan):
     ) -> PowerPlan:
         """`events` are the true finding and the false one, and `guesses` what was stated of the spread."""
         (finding, mistake), notes = events, [design.note]
-        if design.needs_guess:
+        if not trial.values.bounds:
             assumptions = [*assumptions, *guesses]
-            notes.append(_NEEDS_GUESS if trial.values.bounds else "")
+            notes.append(_NEEDS_VARIANCE)
         elif guesses and design.proved:
             notes.append(f"The power holds if {' and '.join(guesses)}. If not, only the power suffers.")
         power = (
@@ -161,9 +159,7 @@ class PowerPlan(FixedPlan):
         """The test that the plan was sized for, on one column of scores, or for a comparison on two."""
         trial, values = self._trial, self._trial.read(first, second)
         self._require_size(len(values))
-        direction = int(self._decide(trial, values))
-        if not direction and trial.aim == "either":
-            direction = -int(self._decide(trial, -values))
+        direction = trial.direction(self._decide, values)
         theorem = (wording.PREPRINT,) if self.rests_on_preprint else ()
         return trial.conclusion(values, direction, self.method, (*self.assumptions, FIXED_N, *theorem))
 
@@ -220,9 +216,8 @@ def threshold_test(
     n, margin, used = split_gap(trial, refereed_only, confirming)
     edge = trial.null + margin
     threshold = nearest_float(edge)
-    if (
-        exact(threshold, "The threshold") != edge
-    ):  # it has no short decimal, so it moves away from a false pass
+    # If it has no short decimal, it moves away from a false pass.
+    if exact(threshold, "The threshold") != edge:
         threshold = float_above(edge)
     if abs(exact(threshold, "The threshold") - edge) > trial.gap / 10**6:
         raise BoundError(

@@ -23,6 +23,7 @@ from boundcalc.procedures.engines.exact.target import TargetTest
 from boundcalc.procedures.interval import interval
 from boundcalc.procedures.planning import wording
 from boundcalc.procedures.planning.fixed import read_outcomes
+from boundcalc.procedures.planning.normal import normal_size
 from boundcalc.procedures.planning.question import Question
 from boundcalc.vocabulary.facts import Facts
 
@@ -92,6 +93,20 @@ class Trial:
             Question(at_alternative, delta=self.miss, tail="lower"),
         )
 
+    @property
+    def variances(self) -> tuple[fmpq, fmpq]:
+        """The most that the variance can be, at the null mean and at the alternative."""
+        null, alternative = self.questions
+        return null.facts.variance_limit, alternative.facts.variance_limit
+
+    @property
+    def without_variance(self) -> Trial:
+        return replace(self, values=replace(self.values, variance=None))
+
+    def normal_n(self, at_null: fmpq, at_alternative: fmpq) -> int:
+        """The size of a z-test, for values with these variances."""
+        return normal_size(self.gap, (at_null, self.level), (at_alternative, self.miss))
+
     def read(self, first: Data, second: Data | None = None, of: str = "") -> Floats:
         """The values, from one column of scores or from two. `of` starts the columns' names in a message."""
         if (second is not None) != self.is_paired:
@@ -114,10 +129,13 @@ class Trial:
         """A mean on the scale where the values lie in [0, 1]."""
         return (value - self.values.mean_range[0]) / self.values.width
 
+    def direction(self, decide: FixedRule, values: Floats) -> int:
+        """1 if the rule shows the mean to be high, -1 if it shows it to be low, and else 0."""
+        return 1 if decide(self, values) else -int(self.aim == "either" and decide(self, -values))
+
     def conclusion(
         self, values: Floats, direction: int, method: str, hypotheses: tuple[str, ...]
     ) -> Conclusion:
-        """`direction` is 1 if the mean is shown to be high, -1 if it is shown to be low, and else 0."""
         sign, better = -1 if self.aim == "under" else 1, None
         if not self.is_paired:
             claim = f"the {wording.noun(self.scores)} is {self.aim} {wording.typed(sign * self.null)}"

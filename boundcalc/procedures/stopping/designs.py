@@ -113,7 +113,7 @@ def sequential_test(
     Bounds.read(trial.values.bounds)
     hypotheses = (*assumptions, _ARRIVAL)
     # A stated variance guides the stakes alone, so that neither error rate rests on it.
-    unguessed = replace(trial, values=replace(trial.values, variance=None))
+    unguessed = trial.without_variance
     rule: Rule | None = _rate_test(trial, fixed(trial, True).n) if trial.values.binary else None
     goal = Deciding(trial, _EXACT, hypotheses)
     if rule is None:

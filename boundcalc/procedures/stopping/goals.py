@@ -99,7 +99,7 @@ class Deciding:
         if finding is None:
             assert self.last_look is not None
             decide, trial = self.last_look
-            finding = 1 if decide(trial, values) else -int(trial.aim == "either" and decide(trial, -values))
+            finding = trial.direction(decide, values)
         return self.trial.conclusion(values, finding, self.method, self.hypotheses)
 
 

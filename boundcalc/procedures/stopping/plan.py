@@ -22,13 +22,13 @@ from boundcalc.procedures.stopping.costs import UnitLaw, mean_n
 from boundcalc.procedures.stopping.counts import Corridor
 from boundcalc.procedures.stopping.goals import Goal
 from boundcalc.procedures.stopping.rule import Rule
-from boundcalc.procedures.stopping.run import Answer, Run
+from boundcalc.procedures.stopping.run import Run, RunResult
 
 _SIMULATED_UNASKED = 300_000  # the greatest cap
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class SequentialPlan(Resumable, Result, Generic[Answer]):
+class SequentialPlan(Resumable, Result, Generic[RunResult]):
     """A rule that stops as soon as the answer is proved, and after `n` examples at the latest."""
 
     n: int
@@ -55,11 +55,11 @@ class SequentialPlan(Resumable, Result, Generic[Answer]):
         *("method", "guarantee", "hypotheses", "notes"),
     )
 
-    def start(self) -> Run[Answer]:
+    def start(self) -> Run[RunResult]:
         """A run with no examples yet."""
         return Run(self._goal, self._rule)
 
-    def run(self, first: Data, second: Data | None = None, /) -> Answer:
+    def run(self, first: Data, second: Data | None = None, /) -> RunResult:
         """The result on examples in their order of arrival: one column, or for a comparison two."""
         return self.start().update(first, second).result()
 

@@ -22,13 +22,13 @@ from boundcalc.procedures.common.streams import Resumable, is_plain
 from boundcalc.procedures.stopping.goals import Goal
 from boundcalc.procedures.stopping.rule import Rule
 
-Answer = TypeVar("Answer", bound=Guarantee)
+RunResult = TypeVar("RunResult", bound=Guarantee)
 
 _FEW, _CHUNK = 16, 2**14
 _NOT_RANDOM = "are sorted, or drift from start to end, so an early stop on them proves nothing."
 
 
-class Run(Resumable, Result, Generic[Answer]):
+class Run(Resumable, Result, Generic[RunResult]):
     """Takes examples in their order of arrival until `done`. It can be pickled, and then goes on as before.
 
     >>> from boundcalc import plan_target
@@ -54,7 +54,7 @@ class Run(Resumable, Result, Generic[Answer]):
     def done(self) -> bool:
         return self._walk.done
 
-    def update(self, first: Data | float, second: Data | float | None = None, /) -> Run[Answer]:
+    def update(self, first: Data | float, second: Data | float | None = None, /) -> Run[RunResult]:
         """Take one example or a batch; for a comparison, the scores of both models.
 
         A batch has the effect of its examples one by one. One that is refused changes nothing.
@@ -70,7 +70,7 @@ class Run(Resumable, Result, Generic[Answer]):
         return self
 
     @with_default_settings
-    def result(self) -> Answer:
+    def result(self) -> RunResult:
         """The interval or the decision. There is none until the run is done."""
         if not self.done:
             raise BoundError(
@@ -87,7 +87,7 @@ class Run(Resumable, Result, Generic[Answer]):
                 "The guarantee does not hold if they were sorted, or if their source has changed."
             )
             result = replace(result, notes=(*result.notes, warning))
-        return cast(Answer, result)
+        return cast(RunResult, result)
 
     @property
     def path(self) -> Floats:

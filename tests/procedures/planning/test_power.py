@@ -125,11 +125,17 @@ def test_a_wrong_variance_costs_only_power(expected):
         assert passing(plan, expected, low, high) >= 0.8
 
 
-def test_a_small_variance_is_trusted_only_while_the_scores_bear_it_out():
-    plan = bc.plan_target(target=4, expected=4.2, **RATES, bounds=(1, 5), variance=0.25)
-    assert "needs what was stated" in plan.notes[0] and "the variance is at most 0.25" in plan.assumptions
-    assert stats.binom.sf(plan.n * (plan.threshold - 1) / 4, plan.n, 0.75) > 0.2  # by the threshold alone
-    assert passing(plan, 4, 1, 5) <= 0.05 and passing(plan, 4.2, 1, 4.2 + 0.25 / 3.2) >= 0.8
+def test_a_variance_that_is_far_too_low_costs_only_power():
+    plan = bc.plan_target(target=4, expected=4.2, **RATES, bounds=(1, 5), variance=0.04)
+    assert "only the power suffers" in plan.notes[0] and "variance" not in " ".join(plan.assumptions)
+    assert passing(plan, 4, 1, 4.17) <= 0.05  # rare outliers, which most samples that pass do not show
+    assert stats.binom.sf(plan.n * (plan.threshold - 1) / 4, plan.n, 0.75) > 0.1  # by the threshold alone
+    assert passing(plan, 4, 1, 5) <= 0.05 and passing(plan, 4.2, 1, 4.2 + 0.04 / 3.2) >= 0.8
+
+
+def test_a_stated_variance_never_raises_the_size():
+    question = {"gap": 0.1, **RATES, "bounds": (0, 1)}
+    assert bc.plan_comparison(**question, difference_variance=0.95).n <= bc.plan_comparison(**question).n
 
 
 @pytest.mark.parametrize(
