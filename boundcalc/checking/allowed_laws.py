@@ -55,6 +55,10 @@ class ExactFacts(Facts):
     bounds: tuple[Value, Value] = (-math.inf, math.inf)
     mean: tuple[Value, Value] = (-math.inf, math.inf)
 
+    @property
+    def is_unbounded(self) -> bool:
+        return any(isinstance(end, float) for end in self.bounds)
+
 
 def in_fractions(facts: Facts) -> ExactFacts:
     found = mapped(facts, lambda limit: float(limit) if limit.is_infinite else as_fraction(limit))
@@ -162,7 +166,10 @@ def discrete_law(
         return None
     if sample.norm is not None:
         return _of_vectors(sample, shapes[sample.names[0]], cuts[:-1], masses)
-    columns = [_fitted(shape, tuple(cuts), facts[name], far) for name, shape in shapes.items()]
+    columns = [
+        _fitted(shape, tuple(cuts), facts[name], far if facts[name].is_unbounded else ONE)
+        for name, shape in shapes.items()
+    ]
     if not all(columns):
         return None
     rows: dict[tuple[Fraction, ...], Fraction] = {}

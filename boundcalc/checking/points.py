@@ -14,7 +14,7 @@ import sympy
 from flint import fmpq
 
 from boundcalc.checking.judging import Target
-from boundcalc.checking.laws.base import Event, Inapplicable, log_of, rational
+from boundcalc.checking.laws.base import Event, Inapplicable, is_ordinary, log_of, rational
 from boundcalc.checking.setting import Arguments, Breadth, Setting
 from boundcalc.errors import BoundError, NoSolution, quoted
 from boundcalc.formula.symbols import names_in, symbol
@@ -30,6 +30,7 @@ from boundcalc.vocabulary.expressions import expression_of
 from boundcalc.vocabulary.terms import Term
 
 _SMALLEST_DELTA = 1e-290
+_LARGEST_LEVEL = 10**300
 
 
 def read_claim(claim: object, *, on_own_law: bool = False) -> Statement:
@@ -51,7 +52,7 @@ def read_claim(claim: object, *, on_own_law: bool = False) -> Statement:
 
 def constraining(terms: Iterable[Term]) -> list[Term]:
     """The terms that a scenario has to meet. Every scenario fixes its parameters before it draws."""
-    return [term for term in terms if term.name != "fixed_in_advance"]
+    return [term for term in terms if not term.traits.procedural]
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class Point:
 
     def _evaluate(self, expression: sympy.Expr, variables: Mapping[str, float]) -> Fraction | float:
         try:
-            return _as_fraction(self.claim.evaluate(expression, **{**self.numbers, **variables}))
+            return _value(self.claim, expression, {**self.numbers, **variables})
         except BoundError as problem:
             raise Inapplicable(f"its arguments are defined ({problem})") from None
 
@@ -125,7 +126,10 @@ class Point:
             return 0.0 if self.target.is_lower else 1.0
 
 
-def _as_fraction(value: Any) -> Fraction | float:
+def _value(claim: Statement, expression: sympy.Expr, numbers: Mapping[str, Any]) -> Fraction | float:
+    if isinstance(expression, sympy.Symbol) and type(given := numbers.get(expression.name)) in (int, float):
+        return rational(given) if -math.inf < given < math.inf else given
+    value = claim.evaluate(expression, **numbers)
     if type(value) is not fmpq:
         if not value.is_finite():
             return math.inf if value > 0 else -math.inf
@@ -140,7 +144,7 @@ def _as_fraction(value: Any) -> Fraction | float:
 
 def _as_typed(value: Any) -> Any:
     """A fraction as a float, where the float means exactly that."""
-    is_short = isinstance(value, Fraction) and abs(value) < 1e300 and rational(float(value)) == value
+    is_short = isinstance(value, Fraction) and is_ordinary(value) and rational(float(value)) == value
     return float(value) if is_short else value
 
 
@@ -173,6 +177,7 @@ def _split(claim: Statement, values: Mapping[str, Any]) -> tuple[Any, dict[str, 
     return claim, numbers
 
 
+@lru_cache(maxsize=64)
 def has_idle_level(claim: Statement) -> bool:
     """Whether a tail is the same at every eps, as that of one run of a randomised algorithm is."""
     return (
@@ -226,13 +231,11 @@ def point_at(statement: Statement, values: Mapping[str, Any], *, deep: bool = Tr
             )
 
     def value_of(name: str) -> Fraction | float:
-        return (
-            solved
-            if name == unknown
-            else _as_fraction(claim.evaluate(claim.resolved(symbol(name)), **numbers))
-        )
+        if name == unknown:
+            return solved
+        return _value(claim, symbol(name) if name in numbers else claim.resolved(symbol(name)), numbers)
 
-    if not -1e300 < (level := value_of(claim.level_name)) < 1e300:
+    if not abs(level := value_of(claim.level_name)) < _LARGEST_LEVEL:
         raise BoundError(f"{claim.level_name} is too large to check at these values.")
     event = Event(rational(level), claim.side or "upper", claim.event == ">")
     shown = {name: _as_typed(value) for name, value in {**values, **numbers}.items()}

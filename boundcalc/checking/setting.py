@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from boundcalc.checking.laws.base import Event, Inapplicable, log_of, require
+from boundcalc.checking.laws.base import Event, Inapplicable, is_ordinary, log_of, require
 from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.matrices import Floats
 from boundcalc.vocabulary.expressions import Expression
@@ -61,7 +61,7 @@ class Arguments:
 
     def number(self, argument: str) -> float:
         value = self.exact(argument)
-        require(value == 0 or 1e-300 < abs(value) < 1e300, f"{argument} is within the range of floats")
+        require(is_ordinary(value), f"{argument} is within the range of floats")
         return float(value)
 
     def integer(self, argument: str) -> int:

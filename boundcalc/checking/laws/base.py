@@ -40,11 +40,16 @@ def rational(value: Any) -> Fraction:
     return Fraction(int(number.p), int(number.q))
 
 
+def is_ordinary(value: Fraction) -> bool:
+    """Whether it is 0, or about 1e-300 to 1e300 in size. A comparison with those floats would be slow."""
+    return abs(value.numerator.bit_length() - value.denominator.bit_length()) < 997
+
+
 def log_of(value: Number) -> float:
     """The logarithm of a nonnegative number, even one beyond the range of floats."""
     if value <= 0:
         return -math.inf
-    if isinstance(value, Fraction) and not 1e-300 < value < 1e300:
+    if isinstance(value, Fraction) and not is_ordinary(value):
         return math.log(value.numerator) - math.log(value.denominator)
     return math.log(value)
 

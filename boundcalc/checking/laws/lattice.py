@@ -58,7 +58,7 @@ class Lattice(Law):
     def _first_failing(self, level: Fraction, strict: bool, sign: int) -> tuple[int, Fraction, Fraction]:
         """Numbering the atoms of sign * X upwards: the first that fails, the lowest, and their spacing."""
         step = sign * rational(self.step)
-        lowest = sign * rational(self.start) + min(step * self.top, Fraction(0))
+        lowest = sign * rational(self.start) + (step * self.top if step < 0 else 0)
         if step == 0:
             return (0 if lowest > level or (lowest == level and not strict) else self.top + 1), lowest, step
         position = (level - lowest) / abs(step)
@@ -128,15 +128,15 @@ class Binomial(Lattice):
         n, p = int(self.n), rational(self.p)
         if p in (0, 1):
             return 0.0 if p else -math.inf
-        if count <= n * p:
+        if count * p.denominator <= n * p.numerator:
             return log_complement(self.reflected().log_at_least(n - count + 1))
         with working_precision(128):
-            rate, rest = arb(exact(p)), arb(exact(1 - p))
+            rate, rest = arb(given := exact(p)), arb(1 - given)
             first = float(_log_choose(n, count) + count * rate.log() + (n - count) * rest.log())
         if count == n:
             return first
-        odds = float(p / (1 - p))
-        block = 64 + int(10 * math.sqrt(n * p * (1 - p)))
+        odds = p.numerator / (p.denominator - p.numerator)
+        block = 64 + int(10 * math.sqrt(n * odds) / (1 + odds))
         return first + log_series(lambda j: (n - count - j) / (count + 1 + j) * odds, n - count, block)
 
     def counts(self, rng: np.random.Generator, count: int) -> Any:
@@ -150,7 +150,8 @@ class Binomial(Lattice):
 
 def binomial_mean(n: int, p: Number, width: Number = 1) -> Binomial:
     """The mean of n coins that show `width` with probability p and otherwise 0, less its expectation."""
-    return Binomial(n, rational(p), rational(width) / n, -rational(p) * rational(width))
+    p, width = rational(p), rational(width)
+    return Binomial(n, p, width / n, -p * width)
 
 
 @dataclass(frozen=True)

@@ -190,14 +190,14 @@ def maximum_of_affine_maps(s: Setting) -> Cases:
 @scenario("function_deviation", meets=(*INDEPENDENCE, "gaussian_inputs", "lipschitz_function"))
 def one_normal_coordinate(s: Setting) -> Cases:
     """By isoperimetry the worst function is min(x, c), or its mirror image, with its top on the level."""
-    from scipy.special import log_ndtr, ndtr
+    from scipy.special import log_ndtr
 
     slope, signs = s["lipschitz_function"].number("lipschitz"), s.event.signs
     yield "a multiple of one normal coordinate", Normal(slope)
 
     def excess(c: float) -> float:
         """E max(x - c, 0), by which capping x at c lowers its mean. The top then lies excess(-c) above it."""
-        return math.exp(-c * c / 2) / math.sqrt(2 * math.pi) - c * float(ndtr(-c))
+        return math.exp(-c * c / 2) / math.sqrt(2 * math.pi) - c * math.erfc(c / math.sqrt(2)) / 2
 
     top = float(s.level) / slope * (1 + 1e-9)
     s.require(1e-6 < top < 30, "")

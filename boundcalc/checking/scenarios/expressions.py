@@ -128,10 +128,6 @@ def _laws(s: Setting, evaluator: Evaluator) -> Iterator[tuple[RowLaw, ...]]:
 
 def _signs(evaluator: Evaluator, facts: Mapping[str, ExactFacts]) -> dict[str, int]:
     """Whether the quantity rises or falls with each variable, at one point inside the ranges."""
-    rows = {
-        each: each.formula if isinstance(each, SampleMean | Total) else sympy.S.One
-        for each in evaluator.statistics
-    }
     leaves = {}
     for index, (name, own) in enumerate(facts.items()):
         low, high = own.mean
@@ -140,7 +136,11 @@ def _signs(evaluator: Evaluator, facts: Mapping[str, ExactFacts]) -> dict[str, i
         leaves[column(name)] = float(low) + float(high - low) * (
             0.55 + 0.2 * (np.arange(len(facts) + 1) == index)
         )
-    values = computed(evaluator.expression.formula.xreplace(rows), leaves) + np.zeros(len(facts) + 1)
+    statistics = {
+        each: computed(each.formula, leaves) if isinstance(each, SampleMean | Total) else np.ones(())
+        for each in evaluator.statistics
+    }
+    values = computed(evaluator.expression.formula, statistics) + np.zeros(len(facts) + 1)
     return {name: -1 if values[index] < values[-1] else 1 for index, name in enumerate(facts)}
 
 
