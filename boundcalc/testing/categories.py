@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Set
+from collections.abc import Collection, Hashable, Iterable, Mapping, Set
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from boundcalc.testing.contract import (
 )
 
 _MOST_OUTCOMES = 200_000  # that two functions are compared on
+_MOST_LISTED = 10**6
 _PLAIN = frozenset({int, str, float, bool})
 
 
@@ -56,15 +58,13 @@ def assert_categorical(
     promise.require_fallible(promise.tolerance < 1)
     n, allowed = categorical_design(chances, promise)
     tally = _tally(Source(sample, promise.seed), n, law)
-    for stray in tally:
-        if stray not in law:
-            raise AssertionError(
-                f"The draw {quoted(stray)} is not possible. Repeat with seed={promise.seed}."
-            )
-    errors = np.array([tally[outcome] for outcome in law]) / n - chances
+    if len(tally) > len(law):
+        stray = list(tally)[len(law)]
+        raise AssertionError(f"The draw {quoted(stray)} is not possible. Repeat with seed={promise.seed}.")
+    errors = np.array(list(tally.values())) / n - chances
     worst = list(law)[np.abs(errors).argmax()]
     finding = (
-        f"{len(tally):,} of the {len(law):,} outcomes came up, and the share of {quoted(worst)} is "
+        f"{len(+tally):,} of the {len(law):,} outcomes came up, and the share of {quoted(worst)} is "
         f"{tally[worst] / n:.4g}, not {law[worst]:.4g}. In total variation"
     )
     return promise.conclude(finding, float(np.abs(errors).sum() / 2), n, allowed)
@@ -141,8 +141,11 @@ def _read_law(outcomes: Any) -> dict[Hashable, float]:
             for outcome, chance in outcomes.items()
         ]
     elif isinstance(outcomes, Iterable):
-        keys = [*map(_key, outcomes)]
-        pairs = [(key, 1 / len(keys)) for key in keys]
+        if len(listed := [*islice(outcomes, _MOST_LISTED + 1)]) > _MOST_LISTED:
+            raise BoundError(
+                f"There are over {_MOST_LISTED:,} outcomes, which is the limit. Use a smaller case."
+            )
+        pairs = [(_key(outcome), 1 / len(listed)) for outcome in listed]
     else:
         raise BoundError(f"outcomes must be a list, or a mapping to chances; got {quoted(outcomes)}.")
     if abs((total := math.fsum(chance for _, chance in pairs)) - 1) > 1e-6:
@@ -153,17 +156,23 @@ def _read_law(outcomes: Any) -> dict[Hashable, float]:
     return law
 
 
-def _tally(source: Source, n: int, possible: Mapping[Hashable, float] | None = None) -> Counter[Hashable]:
-    """It ends early at an outcome that is not possible."""
-    tally: Counter[Hashable] = Counter()
+def _tally(source: Source, n: int, possible: Collection[Hashable] = ()) -> Counter[Hashable]:
+    """The possible outcomes come first, in their order. It ends early at any other."""
+    tally = Counter(dict.fromkeys(possible, 0))
     with progress("Drawing", n / LARGEST_BATCH) as work:
         for batch in work.counted(source.batches(n)):
-            tally.update(map(_key, batch.tolist() if hasattr(batch, "tolist") else batch))
-            if possible is None:
+            tally.update(_keys(batch))
+            if not possible:
                 _require_few(len(tally))
-            elif not tally.keys() <= possible.keys():
+            elif len(tally) > len(possible):
                 break
     return tally
+
+
+def _keys(batch: Any) -> Iterable[Hashable]:
+    if isinstance(batch, np.ndarray) and batch.dtype.kind in "biufU" and batch.ndim <= 2 and batch.size:
+        return batch.tolist() if batch.ndim == 1 else zip(*batch.T.tolist(), strict=True)
+    return map(_key, batch.tolist() if hasattr(batch, "tolist") else batch)
 
 
 def _key(outcome: Any) -> Hashable:

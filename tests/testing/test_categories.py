@@ -93,3 +93,8 @@ def test_draws_that_are_only_sometimes_numbers(other):
         assert_same_distribution(lookup(0.2), lookup(0.2), tolerance=0.1, seed=seed)
         with pytest.raises(AssertionError):
             assert_same_distribution(lookup(0.5), lookup(0.2), tolerance=0.1, seed=seed)
+
+
+def test_endless_outcomes_are_refused():
+    with pytest.raises(BoundError, match="over 1,000,000 outcomes"):
+        assert_categorical(picks(ORDERS), permutations(range(20)), tolerance=0.1)
