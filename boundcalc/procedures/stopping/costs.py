@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +13,17 @@ from scipy.special import rel_entr
 from boundcalc.errors import BoundError
 from boundcalc.foundation.exact import nearest_float, show
 from boundcalc.foundation.matrices import Floats
+from boundcalc.foundation.progress import progress
 from boundcalc.procedures.planning.trials import Trial
+from boundcalc.procedures.stopping.betting_interval import BettingInterval
 from boundcalc.procedures.stopping.betting_test import BettingTest
 from boundcalc.procedures.stopping.counts import Corridor
 from boundcalc.procedures.stopping.rule import Rule
 from boundcalc.vocabulary.facts import Facts
 
 _LEAST_WALKS, _MOST_WALKS, _MOST_VALUES = 8, 1000, 10**7
+# The length of a test varies far more than that of an interval, and its values cost less.
+_VALUES_FOR_A_TEST, _VALUES_FOR_AN_INTERVAL = 600_000, 200_000
 
 
 class UnitLaw(NamedTuple):
@@ -26,6 +31,14 @@ class UnitLaw(NamedTuple):
 
     values: Floats
     chances: Floats
+
+    @property
+    def mean(self) -> float:
+        return float(self.chances @ self.values)
+
+    @property
+    def variance(self) -> float:
+        return float(self.chances @ (self.values - self.mean) ** 2)
 
     @classmethod
     def of_pilot(cls, unit: Floats) -> UnitLaw:
@@ -51,12 +64,13 @@ class UnitLaw(NamedTuple):
         return cls(values, chances)
 
 
+@progress("Simulating runs")
 def mean_n(rule: Rule, law: UnitLaw) -> float:
     """An exact sum for a rule on counts, and else a seeded simulation."""
     if isinstance(rule, Corridor):
-        return rule.mean_n(float(law.chances @ law.values))
-    # The length of a test varies far more than that of an interval, and its values cost less.
-    budget = 600_000 if isinstance(rule, BettingTest) else 60_000
+        return rule.mean_n(law.mean)
+    rule, law, factor = _shortened(rule, law)
+    budget = _VALUES_FOR_A_TEST if isinstance(rule, BettingTest) else _VALUES_FOR_AN_INTERVAL
     rng, walks, taken = np.random.default_rng(0), 0, 0
     while walks < _LEAST_WALKS or (walks < _MOST_WALKS and taken < budget):
         walk = rule.start()
@@ -65,7 +79,28 @@ def mean_n(rule: Rule, law: UnitLaw) -> float:
                 raise BoundError("Runs of this plan are too long to simulate: over a million examples each.")
             walk.take(rng.choice(law.values, min(256 + walk.n // 2, 2**16), p=law.chances).tolist())
         walks, taken = walks + 1, taken + walk.n
-    return taken / walks
+    return factor * taken / walks
+
+
+def _shortened(rule: Rule, law: UnitLaw) -> tuple[Rule, UnitLaw, float]:
+    """A coarser question and the factor by which its walks are shorter, so that many can be simulated.
+
+    While stakes are small the capitals move as Brownian motions, and distances s times as long take s^2 times
+    fewer values.
+    """
+    if isinstance(rule, BettingTest):
+        variance, lead, gap = (
+            min(law.variance, rule.most_variance),
+            law.mean - rule.null,
+            rule.hope - rule.null,
+        )
+        farthest = min(0.08 * math.sqrt(variance), 0.2 * variance / max(rule.null, 1 - rule.null))
+        scale = max(1, farthest / max(gap, abs(lead)))
+        rule = replace(rule, hope=rule.null + scale * gap, cap=math.ceil(rule.cap / scale**2))
+        return rule, UnitLaw(law.values + (scale - 1) * lead, law.chances), scale**2
+    assert isinstance(rule, BettingInterval)
+    scale = max(1, law.variance / (25 * rule.eps))
+    return replace(rule, eps=scale * rule.eps, cap=math.ceil(rule.cap / scale**2)), law, scale**2
 
 
 def least_mean_n(trial: Trial, share: fmpq) -> float | None:
@@ -78,7 +113,7 @@ def least_mean_n(trial: Trial, share: fmpq) -> float | None:
         return None
     pair = [UnitLaw.at_mean(ends, mean, share=share if trial.is_paired else None) for mean in means]
     limit = nearest_float(trial.values.variance_limit / ends.width**2) * (1 + 1e-12)
-    if any(law.chances @ (law.values - law.chances @ law.values) ** 2 > limit for law in pair):
+    if any(law.variance > limit for law in pair):
         return None
     miss, level = nearest_float(trial.miss), nearest_float(trial.level)
     needed = rel_entr([1 - miss, miss], [level, 1 - level]).sum()

@@ -13,6 +13,7 @@ from boundcalc.foundation.arguments import Number, read_number
 from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.display import Block, Sheet, Table, bulleted
 from boundcalc.foundation.domains import POSITIVE, UNIT_INTERVAL, Domain
+from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import with_default_settings
 from boundcalc.foundation.result import Result
 from boundcalc.procedures.common.scores import Bounds, Data
@@ -76,7 +77,7 @@ class SequentialPlan(Resumable, Result, Generic[RunResult]):
         """The mean number of examples, at a true mean or on pilot data. For a comparison, at a lead.
 
         At a mean, scores are taken to vary as much as they can, given `variance` and `disagreement`.
-        The figure is exact where the method is an exact sum, and else simulated to within about 5%.
+        The figure is exact where the method is an exact sum, and else simulated, usually to within 10%.
         """
         goal = self._goal
         if second is None and (isinstance(at, str) or not hasattr(at, "__iter__") or _is_scalar(at)):
@@ -129,7 +130,7 @@ class SequentialPlan(Resumable, Result, Generic[RunResult]):
         return UnitLaw.at_mean(goal.values, centre, spread, share)
 
 
-def pilot_law(goal: Goal, values: Any) -> UnitLaw:
+def pilot_law(goal: Goal, values: Floats) -> UnitLaw:
     return UnitLaw.of_pilot(Bounds.read(goal.values.bounds).to_unit(values))
 
 

@@ -148,3 +148,11 @@ def test_a_plan_names_the_size_that_needs_no_early_stop(function, options):
 def test_the_power_holds_on_the_scores_that_vary_most():
     plan, rng = bc.plan_target(target=4, expected=4.2, bounds=(1, 5), **USUAL), np.random.default_rng(0)
     assert np.mean([plan.run(1 + 4 * (rng.random(plan.n) < 0.8)).passed for _ in range(300)]) >= 0.8
+
+
+def test_the_cost_of_long_runs_follows_from_short_ones():
+    plan, rng = bc.plan_target(target=0.5, expected=0.52, bounds=(0, 1), **USUAL), np.random.default_rng(0)
+    sizes = [plan.run(rng.random(plan.n) < 0.52).n for _ in range(150)]
+    assert plan.expected_n(0.52) == pytest.approx(np.mean(sizes), rel=0.15)
+    long = bc.plan_target(target=0.5, expected=0.5001, bounds=(0, 1), **USUAL)
+    assert long.floor < long.expected_n(0.5001) < long.n
