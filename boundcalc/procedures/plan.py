@@ -79,7 +79,9 @@ def plan(
         read_flag(relative, "relative"),
     )
     _check(question)
-    return Plan.answering(question, side, read_flag(table, "table"))
+    prints_table = read_flag(table, "table")
+    answer = Plan.answering(question, side)
+    return answer.table() if prints_table else answer
 
 
 def _read_side(side: object) -> PlanSide:

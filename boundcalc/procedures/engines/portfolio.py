@@ -63,4 +63,4 @@ def refuted_means(histogram: Floats, log_threshold: float) -> list[float]:
         excess = np.log(np.maximum(totals, 1))
         means += excess * totals / (n * (capitals / (1 + prices) @ _BOLDNESS))
         if max(excess.tolist()) < _SETTLED + 1e-14 * n:
-            return means.tolist()  # type: ignore[no-any-return]
+            return means.tolist()

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from boundcalc.errors import BoundError
 from boundcalc.foundation.columns import first_cell
 from boundcalc.foundation.display import Block, bulleted
 from boundcalc.foundation.exact import nearest_float
+from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.result import Result
 from boundcalc.procedures.common.scores import Bounds, Data, read_present, within
 from boundcalc.procedures.planning import wording
@@ -58,11 +56,11 @@ class FixedPlan(Result):
         return f"This rests on {wording.PREPRINT}. Refereed theorems alone give {figure}."
 
     @staticmethod
-    def _conditions(assumptions: Any, is_census: bool = False) -> list[Block]:
+    def _conditions(assumptions: Sequence[str], is_census: bool = False) -> list[Block]:
         return [*bulleted("Assuming that:", assumptions), "" if is_census else wording.LOOK_ONCE]
 
 
-def read_outcomes(data: Data, name: str, facts: Facts, most_columns: int = 1) -> NDArray[np.float64]:
+def read_outcomes(data: Data, name: str, facts: Facts, most_columns: int = 1) -> Floats:
     """One column of outcomes that fit the facts, or a table of them where several are allowed."""
     numbers = read_present(data, name, None)
     shape = numbers.values.shape

@@ -18,12 +18,12 @@ from flint import fmpq
 from boundcalc.foundation.exact import float_above, float_below
 from boundcalc.foundation.matrices import Floats
 from boundcalc.procedures.engines.exact import certified
-from boundcalc.procedures.engines.exact.worst_data import Data
+from boundcalc.procedures.engines.exact.worst_data import UnitSamples
 from boundcalc.procedures.planning import decisions
 from boundcalc.procedures.planning.decisions import Design
 from boundcalc.procedures.planning.trials import FixedRule, Trial, by_limit
 
-_SPREADS_SHARE = fmpq(1, 16)  # of the chance of a miss, for a sample that varies too much
+_VARIANCE_SHARE = fmpq(1, 16)  # of the chance of a miss, for a sample that varies too much
 _ROUNDING = 1e-4  # of the distance to the limit, which is computed on the safe side
 
 
@@ -32,9 +32,9 @@ def checked_test(trial: Trial, rule: str, by_the_limit: str) -> Design:
     unguessed = trial.without_variance
     if not trial.values.bounds or trial.variances[0] == unguessed.variances[0]:
         return decisions.threshold_test(trial, rule)
-    spread = _Spread(trial, trial.miss * _SPREADS_SHARE)
-    rest = replace(trial, miss=trial.miss - spread.chance)
-    design = decisions.threshold_test(rest, rule, confirming=spread.confirming_size)
+    variance = _SampleVariance(trial, trial.miss * _VARIANCE_SHARE)
+    rest = replace(trial, miss=trial.miss - variance.chance)
+    design = decisions.threshold_test(rest, rule, confirming=variance.confirming_size)
     if design.n > min(
         unguessed.normal_n(*unguessed.variances), certified.LARGEST_N
     ):  # then the guess may save nothing
@@ -49,7 +49,7 @@ def checked_test(trial: Trial, rule: str, by_the_limit: str) -> Design:
 
 
 @dataclass(frozen=True)
-class _Spread:
+class _SampleVariance:
     """How much a sample from the alternative can vary, but for this chance. Values are on [0, 1]."""
 
     trial: Trial
@@ -65,27 +65,27 @@ class _Spread:
     def confirming_size(self, margin: fmpq) -> int:
         """From this size on, the limit confirms every such sample whose mean is `margin` over the null."""
         mirrored = 1 - self.trial.to_unit(self.trial.null + margin)
-        samples = _Samples(self, float_below(mirrored), float_above(mirrored))
+        certificate = _Confirmation(self, float_below(mirrored), float_above(mirrored))
         eps = margin / self.trial.values.width
-        return certified.least_n(samples, eps, self.trial.level) or 2 * certified.LARGEST_N
+        return certified.least_n(certificate, eps, self.trial.level) or 2 * certified.LARGEST_N
 
 
 @dataclass(frozen=True)
-class _Samples:
+class _Confirmation:
     """The certificate for those samples, mirrored so that the limit is an upper one."""
 
-    spread: _Spread
+    variance: _SampleVariance
     low: float
     high: float
 
     def log_bound(self, n: int, eps: float) -> float:
-        return self._data(n).log_bound(n, eps * (1 - _ROUNDING))
+        return self._samples(n).log_bound(n, eps * (1 - _ROUNDING))
 
     def log_estimate(self, n: int, eps: float) -> float:
-        return self._data(n).log_estimate(n, eps)
+        return self._samples(n).log_estimate(n, eps)
 
-    def _data(self, n: int) -> Data:
-        return Data(self.low, self.high, self.spread.most_variance(n))
+    def _samples(self, n: int) -> UnitSamples:
+        return UnitSamples(self.low, self.high, self.variance.most_variance(n))
 
 
 @dataclass(frozen=True)

@@ -70,9 +70,8 @@ class Question:
 
     def _as_absolute(self, facts: Facts, tail: Side, error_per_eps: fmpq) -> Restatement:
         unit_facts = facts.normalised()
-        if (
-            facts.bounds and sum(unit_facts.mean_range) > 1
-        ):  # floats hold small means better than means near 1
+        # Floats hold small means better than means near 1.
+        if facts.bounds and sum(unit_facts.mean_range) > 1:
             unit_facts, tail = unit_facts.negated().normalised(), MIRROR[tail]
         return Restatement(self, unit_facts, tail, facts.width / error_per_eps)
 

@@ -17,6 +17,7 @@ from boundcalc.foundation.display import Block, Sheet, Table
 from boundcalc.foundation.exact import EPSILON, exact, float_above, nearest_float
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import with_default_settings
+from boundcalc.foundation.progress import progress
 from boundcalc.foundation.wording import delta_slip
 from boundcalc.procedures.common.results import FIXED_N, Interval
 from boundcalc.procedures.common.scores import Data
@@ -59,57 +60,34 @@ class Plan(FixedPlan):
     _question: Question = field(compare=False)
     #: The best proof first, and among the rest the best that rests on no preprint.
     _proofs: tuple[Proof, ...] = field(compare=False)
-    _prints_table: bool = field(compare=False)
+    _prints_table: bool = field(default=False, compare=False)
 
     #: A population is always drawn from without replacement. `advice` says if replacement would help.
     with_replacement = False
     exported = (
-        *(
-            "n",
-            "eps",
-            "delta",
-            "target",
-            "floor",
-            "method",
-            "rests_on_preprint",
-            "refereed",
-            "side",
-            "optimal",
-        ),
-        *("ratio", "with_replacement", "notes", "guarantee", "assumptions", "relative", "candidates"),
-        *("rows", "advice"),
+        *("n", "eps", "delta", "target", "floor", "method", "rests_on_preprint", "refereed", "side"),
+        *("optimal", "ratio", "with_replacement", "notes", "guarantee", "assumptions", "relative"),
+        *("candidates", "rows", "advice"),
     )
 
     @classmethod
-    def answering(cls, question: Question, side: PlanSide, prints_table: bool) -> Plan:
+    def answering(cls, question: Question, side: PlanSide) -> Plan:
         if not (found := _usable_proofs(question, best_only=True)):
             raise BoundError(f"No theorem gives {question.unknown} within the range of floats. Ask for less.")
         best = found[0]
         n, eps, delta = _figures(question, best.value)
-        return cls(
-            n,
-            best.method,
-            best.rests_on_preprint,
-            eps,
-            delta,
-            best.optimal,
-            side,
-            question,
-            found,
-            prints_table,
-        )
+        return cls(n, best.method, best.rests_on_preprint, eps, delta, best.optimal, side, question, found)
 
     @cached_property
     @with_default_settings
+    @progress("Trying every method")
     def rows(self) -> tuple[Row, ...]:
         """Every method that applies, best first, and last the normal approximation."""
         from boundcalc.catalog import index
 
         def row(value: fmpq, method: str) -> Row:
-            title, figures = (
-                _TITLES.get(method) or index.summary(method).title,
-                _figures(self._question, value),
-            )
+            title = _TITLES.get(method) or index.summary(method).title
+            figures = _figures(self._question, value)
             return Row(method, title, self._question.rounded(value), *figures, method != normal.METHOD)
 
         others = (proof for proof in _usable_proofs(self._question) if proof.method != self.method)
@@ -229,6 +207,7 @@ class Plan(FixedPlan):
 
     @cached_property
     @with_default_settings
+    @progress("Looking for what would help")
     def advice(self) -> tuple[Advice, ...]:
         """Further facts that would improve the answer, most helpful first. Worked out on first use."""
         return further_facts(self._question, self._answer)

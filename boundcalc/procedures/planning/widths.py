@@ -15,7 +15,7 @@ from boundcalc.foundation.precision import working_precision
 from boundcalc.foundation.search import balanced_split
 from boundcalc.procedures.engines.exact import certified, scan
 from boundcalc.procedures.engines.exact.coins import Coins, Rates
-from boundcalc.procedures.engines.exact.worst_data import Data, SampleMean
+from boundcalc.procedures.engines.exact.worst_data import SampleMean, UnitSamples
 from boundcalc.procedures.planning.normal import normal_size
 from boundcalc.vocabulary.facts import Facts
 
@@ -107,7 +107,7 @@ class Width:
             return 1
         if self.binary:  # the limit is under the share + eps when that rate would seldom give so few
             return _coins(low + self.eps, min(high + self.eps, _ONE), "lower", self.eps, self.level)
-        data = Data(float_below(low), float_above(high), float_above(variance))
+        data = UnitSamples(float_below(low), float_above(high), float_above(variance))
         return certified.least_n(data, self.eps, self.level) or 2 * certified.LARGEST_N
 
 

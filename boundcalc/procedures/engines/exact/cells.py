@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 from flint import fmpq
 
-from boundcalc.formula.special.entropy import Floats
+from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.search import subdivided
 
 Figure = TypeVar("Figure", int, fmpq)

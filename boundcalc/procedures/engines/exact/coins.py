@@ -18,10 +18,11 @@ import numpy as np
 from flint import arb, fmpq
 
 from boundcalc.formula.special.binomial import Counts, binomial_cdf_ball, binomial_tail_ball
-from boundcalc.formula.special.entropy import Floats, in_chunks, kl_ball
+from boundcalc.formula.special.entropy import in_chunks, kl_ball
 from boundcalc.formula.special.normal import normal_tail_ball
 from boundcalc.foundation.arguments import MIRROR, Side
 from boundcalc.foundation.exact import Real, nearest_float
+from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import working_precision
 from boundcalc.foundation.search import subdivided
 from boundcalc.procedures.engines.exact.scan import EXACT_UP_TO, SLACK, OutOfBudget, Peak, rounding

@@ -12,9 +12,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from flint import fmpq, fmpz
 
-from boundcalc.formula.special.entropy import Floats, deviance
+from boundcalc.formula.special.entropy import deviance
 from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.exact import Real, nearest_float
+from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.search import subdivided
 from boundcalc.procedures.engines.exact.coins import Coins, Rates
 from boundcalc.procedures.engines.exact.scan import Peak, rounding

@@ -16,10 +16,11 @@ import numpy as np
 from flint import arb, fmpq
 
 from boundcalc.formula.special.binomial import Counts, log_binomial_cdf_array, log_binomial_tail_array
-from boundcalc.formula.special.entropy import Floats, in_chunks, kl_array
+from boundcalc.formula.special.entropy import in_chunks, kl_array
 from boundcalc.formula.special.normal import normal_quantile_ball, normal_tail_array
 from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.exact import float_above, float_below
+from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import working_precision
 from boundcalc.foundation.search import least_count
 from boundcalc.procedures.engines.exact.cells import worst_cell

@@ -15,8 +15,8 @@ from boundcalc.formula.special.binomial import (
     log_binomial_cdf_array,
     log_binomial_tail_array,
 )
-from boundcalc.formula.special.entropy import Floats
 from boundcalc.foundation.exact import Real, nearest_float
+from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import working_precision
 from boundcalc.foundation.search import balanced_split, least_count, turning_points
 from boundcalc.procedures.engines.exact.coins import Rates

@@ -39,15 +39,12 @@ _ALLOWANCES = np.geomspace(1, 200, 96)
 
 
 @dataclass(frozen=True)
-class Data:
+class UnitSamples:
     """The samples in [0, 1] whose mean lies from low to high, and whose variance is at most this."""
 
     low: float = 0.0
     high: float = 1.0
     variance: float = 0.25
-
-    def mirrored(self) -> Data:
-        return Data(max(1 - self.high - _ULP, 0), min(1 - self.low + _ULP, 1), self.variance)
 
     def log_bound(self, n: int, eps: float) -> float:
         """A bound on ln p for each of these samples, of size n or more. Cells near the worst are split."""
@@ -222,9 +219,9 @@ class SampleMean:
     def log_estimate(self, n: int, eps: float) -> float:
         return self._best_allowance(n, eps)[0]
 
-    def _samples(self, eps: float, variance: float = 0.25) -> list[Data]:
+    def _samples(self, eps: float, variance: float = 0.25) -> list[UnitSamples]:
         return [
-            Data(max(low * (1 - _ULP) - eps, 0), high * (1 + _ULP) - eps, variance)
+            UnitSamples(max(low * (1 - _ULP) - eps, 0), high * (1 + _ULP) - eps, variance)
             for low, high in self.ranges
         ]
 

@@ -9,7 +9,7 @@ from scipy import stats
 
 import boundcalc as bc
 from boundcalc.procedures.engines.exact.pools import Hinge, RandomGroups
-from boundcalc.procedures.engines.exact.worst_data import Data
+from boundcalc.procedures.engines.exact.worst_data import UnitSamples
 from tests.procedures.planning.truth import pool_failure
 
 
@@ -25,7 +25,7 @@ def quiet():
 def test_the_worst_data_are_no_better_than_coins_and_little_worse(n, eps, high):
     counts = np.arange(int(n * min(high, 1 - eps)) + 1)
     coins = stats.binom.logcdf(counts, n, counts / n + eps).max()
-    assert coins <= Data(0, high).log_bound(n, eps) <= coins + 0.4
+    assert coins <= UnitSamples(0, high).log_bound(n, eps) <= coins + 0.4
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -36,7 +36,7 @@ def test_a_sample_of_few_values_is_within_the_bound_for_its_own_mean_and_varianc
         values = rng.choice([0, 1, *rng.random(3)], rng.integers(1, 5))
         data = rng.choice(values, n, p=rng.dirichlet(np.full(values.size, 0.5)))
         eps = min(eps * (data.std() / np.sqrt(n) + 1 / n), 0.9)
-        level = np.exp(Data(data.mean(), data.mean(), data.var() + 1e-15).log_bound(int(n), eps))
+        level = np.exp(UnitSamples(data.mean(), data.mean(), data.var() + 1e-15).log_bound(int(n), eps))
         if 0 < level < 1:
             assert (
                 bc.interval(data, bounds=(0, 1), delta=level, side="upper").high <= data.mean() + eps + 1e-12
