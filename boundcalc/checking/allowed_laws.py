@@ -204,12 +204,25 @@ def normal_law(sample: Sample, facts: Mapping[str, ExactFacts], signs: Mapping[s
     return NormalLaw(means, slopes)
 
 
-def described(law: RowLaw) -> str:
-    """The law in words.
+def described(laws: Sequence[RowLaw]) -> str:
+    """The laws of independent samples in words. Those that differ only in name are said once.
 
-    >>> described(DiscreteLaw({"A": [0, 1], "B": [2, 1]}, [0.25, 0.75]))
+    >>> described([DiscreteLaw({"A": [0, 1], "B": [2, 1]}, [0.25, 0.75])])
     '(A, B) = (0, 2), (1, 1) with masses 0.25, 0.75'
+    >>> described([DiscreteLaw({name: [0, 1]}, [0.5, 0.5]) for name in "XY"])
+    'X and Y each = 0, 1 with masses 0.5, 0.5'
     """
+    named: dict[str, list[str]] = {}
+    for law in laws:
+        name, text = _in_words(law).split(" = ", 1)
+        named.setdefault(text, []).append(name)
+    return "; ".join(
+        f"{', '.join(others)} and {last} each = {text}" if others else f"{last} = {text}"
+        for text, (*others, last) in named.items()
+    )
+
+
+def _in_words(law: RowLaw) -> str:
     if isinstance(law, NormalLaw):
         lines = [f"{name} = {mean:.9g} {law.slopes[name]:+.9g} Z" for name, mean in law.means.items()]
         return f"{', '.join(lines)} for a standard normal Z"

@@ -82,6 +82,8 @@ def draw_bounds(axes: Axes, bounds: Mapping[str, Relation], y: Any, x: Any, valu
     heading = first.title if len(bounds) == 1 else first.quantity.notation(fixed[next(iter(fixed))].side)[0]
     meanings = {name: _parameter(first, name).meaning for name in (x, y)}
     meanings["value"] = f"limit on {first.quantity.notation(first.side)[0]}"
+    if all(bound.direction != "upper" for bound in fixed.values()):
+        meanings["delta"] = "least probability of the event"
     label(axes, f"{heading}\n{', '.join(settings)}", f"{x}: {meanings[x]}", f"{y}: {meanings[y]}")
 
 
@@ -163,6 +165,8 @@ def _shade_vacuous(
     shading: dict[str, Any] = {"color": GREY, "alpha": 0.16, "lw": 0, "label": "vacuous"}
     trivial, (bottom, top) = min(map(_trivial_level, bounds)), axes.get_ylim()
     cap = {"delta": 1.0, "log_delta": 0.0, "eps": trivial, "value": trivial}.get(y, math.inf)
+    if all(bound.direction != "upper" for bound in bounds):  # the higher these lie, the more they say
+        trivial = cap = math.inf
     silent = np.all([np.ma.filled(curve >= cap, True) for curve in curves], axis=0)
     silent |= across >= trivial if x in ("eps", "value") else False
     if y in ("eps", "value") and cap < top:

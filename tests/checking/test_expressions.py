@@ -95,3 +95,13 @@ def test_a_near_miss_in_a_search_is_decided_with_more_draws():
     largest = bc.maximum(*(bc.variables(name, bounds=(0, 1), variance=0.1).mean() for name in "CDFGH"))
     report = bc.falsify(bc.derive(largest, side="upper"), n=640_000, eps=0.00066)
     assert report.verdict == "held" and report.trials > 10_000
+
+
+def test_a_nearly_attained_bound_on_many_means_is_decided():
+    """The chance is 0.241, by the normal limit. The first few thousand draws cannot tell that from 0.25."""
+    means = [bc.variables(f"X{k}", bounds=(0, 1)).mean() for k in range(25)]
+    claim = sum(means).conjecture(eps="2.5*c/sqrt(4*n*delta)", side="upper")
+    report = bc.check(claim, n=10**6, delta=0.25, c=0.703)
+    assert report.verdict == "held" and report.interval[0] < 0.241 < report.interval[1]
+    assert bc.check(claim, n=10**6, delta=0.25, c=0.703, trials=5000).verdict == "inconclusive"
+    assert bc.check(claim, n=10**6, delta=0.25, c=0.64).verdict == "violated"

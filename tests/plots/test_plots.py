@@ -47,7 +47,7 @@ def test_labels_stay_text(ax):
 
 def test_a_report_lies_under_a_true_claim(ax):
     bc.plot(bc.check(catalog.hoeffding, n=100, eps=0.1, width=1, method="monte_carlo", trials=20_000), ax=ax)
-    claimed, observed = (line.get_ydata() for line in ax.lines)
+    claimed, observed = (line.get_ydata() for line in ax.lines[:2])
     assert np.all(observed <= claimed)
     assert "confidence band" in legend(ax)
 
@@ -78,7 +78,7 @@ def test_a_learning_curve_is_drawn_over_its_simulation(ax):
 
 def test_a_band_and_a_certificate(ax):
     bc.plot(bc.cdf_band([3, 1, 2, 4]), ax=ax)
-    assert ax.lines[0].get_ydata().tolist() == [0.25, 0.5, 0.75, 1]
+    assert ax.lines[0].get_ydata().tolist() == [0, 0.25, 0.5, 0.75, 1, 1]
     ax.clear()
     bc.plot(bc.certify(np.arange(200)[:, None] < [100, 20]), ax=ax)
     assert ax.lines[0].get_xdata() == pytest.approx([0.1, 0.5])
@@ -138,3 +138,28 @@ def test_a_risk_curve_marks_the_choice_under_the_target(ax):
     result = bc.control_risk(np.arange(400)[:, None] < [4, 28, 36], risk=0.1)
     assert bc.plot(result, ax=ax).lines[-1].get_xydata().tolist() == [[1, result.upper[1]]]
     assert "target, 0.1" in legend(ax)
+
+
+@pytest.mark.parametrize(
+    "pattern", ["an-organisation/a-long-model-name-v{}", "v{}-of-a-long-model-name-with-one-ending"]
+)
+def test_long_names_stay_apart_on_one_line(ax, pattern):
+    losses = np.arange(200)[:, None] < np.arange(10, 130, 10)
+    bc.plot(bc.certify(losses, names=[pattern.format(k) for k in range(12)]), ax=ax)
+    shown = {text.get_text() for text in ax.get_yticklabels()}
+    assert len(shown) == 12 and all(len(name) <= 30 and "\n" not in name for name in shown)
+
+
+def test_a_sequential_plan_is_drawn_before_any_run(ax):
+    question = {"target": 0.5, "expected": 0.8, "delta": 0.05, "power": 0.8, "sequential": True}
+    bc.plot(bc.plan_target(binary=True, **question), ax=ax)
+    assert legend(ax) == ["stop: passed", "stop: not proved", "go on"]
+    ax.clear()
+    plan = bc.plan_target(bounds=(0, 1), higher_is_better=True, **question)
+    assert [bar.get_width() for bar in bc.plot(plan, ax=ax).patches][-2:] == [plan.n, plan.fixed_n]
+
+
+def test_the_figures_of_an_interval_are_rounded_outwards(ax):
+    result = bc.interval(successes=13, n=41)
+    low, _, high = (float(text.get_text()) for text in bc.plot(result, ax=ax).texts)
+    assert low <= result.low and result.high <= high < result.high + 0.01

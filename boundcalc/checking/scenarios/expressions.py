@@ -61,7 +61,7 @@ def allowed_laws(s: Setting) -> Cases:
     for laws in _laws(s, evaluator):
         if not (may_list or spare):
             break
-        if (label := "; ".join(map(described, laws))) in seen:
+        if (label := described(laws)) in seen:
             continue
         seen.add(label)
         try:

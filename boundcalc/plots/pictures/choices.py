@@ -8,7 +8,19 @@ import numpy as np
 
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.wording import confidence
-from boundcalc.plots.style import BLUE, GREEN, GREY, MOST_NAMED, RED, SKY, label, literal, picture_of
+from boundcalc.plots.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    MOST_NAMED,
+    RED,
+    SKY,
+    label,
+    literal,
+    name_rows,
+    picture_of,
+    shortened,
+)
 from boundcalc.procedures.control_risk import RiskControl
 from boundcalc.procedures.rank import Ranking
 from boundcalc.procedures.threshold import Threshold
@@ -30,9 +42,9 @@ def draw_ranking(axes: Axes, ranking: Ranking) -> None:
                 rows[shown], (last - first + 0.8)[shown], 0.6, first[shown] - 0.4, color=colour, label=meaning
             )
     axes.plot(rows + 1, rows, "o", color="black", ms=3, label="rank in the sample")
-    names = [literal(f"{ranking.names[k][:30]} ({ranking.estimate[k]:.3g})") for k in order]
-    axes.set_yticks(rows, names, fontsize=9)
-    axes.set_xticks(np.arange(1, last.max() + 1, 1 + last.max() // MOST_NAMED))
+    names = shortened([ranking.names[k] for k in order])
+    name_rows(axes, [f"{name} ({ranking.estimate[k]:.3g})" for name, k in zip(names, order, strict=True)])
+    axes.set_xticks(np.arange(1, last.max() + 1, 1 + last.max() // 13))
     axes.set(xlim=(0.4, last.max() + 0.6), ylim=(len(order) - 0.4, -0.6))
     which = f"The first {len(order)} of {count:,} models" if count > len(order) else "Models"
     title = (
@@ -46,10 +58,14 @@ def draw_risks(axes: Axes, result: RiskControl) -> None:
     places = np.arange(len(result.names), dtype=float)
     _draw_curve(axes, places, result, "upper limit, each on its own")
     step = -(-len(places) // 10)
-    names = [literal(name[:20]) for name in result.names[::step]]
-    axes.set_xticks(places[::step], names, rotation=30 if max(map(len, names)) > 6 else 0)
+    names = [literal(name) for name in shortened(result.names[::step], 24)]
+    axes.set_xticks(places[::step], names)
+    if max(map(len, names)) > 6:
+        axes.set_xticklabels(names, rotation=30, ha="right", rotation_mode="anchor", fontsize=9)
     found = (
-        "No setting" if result.chosen is None else f"Each setting up to {result.names[result.chosen][:40]}"
+        "No setting"
+        if result.chosen is None
+        else f"Each setting up to {shortened([result.names[result.chosen]], 40)[0]}"
     )
     label(
         axes, f"{found} is proved safe\n{confidence(result.delta)}, n = {result.n:,}", "setting", "mean loss"

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from boundcalc.plots.style import BLUE, GREEN, GREY, label, picture_of, scale_for
+from boundcalc.foundation.wording import rounded_up
+from boundcalc.plots.style import BLUE, GREEN, GREY, label, name_rows, picture_of, scale_for
 from boundcalc.procedures.planning.results import Plan
 
 if TYPE_CHECKING:
@@ -15,27 +17,16 @@ if TYPE_CHECKING:
 
 @picture_of(Plan)
 def draw_plan(axes: Axes, plan: Plan) -> None:
-    """Each method's answer: the chosen one in green, the yardstick hatched, and the floor as a line."""
-    figures = np.array([float(min(row.value, 1e300)) for row in plan.rows])
-    colours = [GREEN, *(BLUE if row.guarantee else "white" for row in plan.rows[1:])]
-    bars = axes.barh(range(len(figures)), figures, color=colours)
-    for bar, row in zip(bars, plan.rows, strict=True):
-        if not row.guarantee:
-            bar.set(hatch="///", edgecolor=GREY)
-    axes.bar_label(
-        bars,
-        [f"{r.value:,}" if isinstance(r.value, int) else f"{r.value:.3g}" for r in plan.rows],
-        padding=3,
-        fontsize=9,
+    """Each method's answer beside the floor. The chosen one is green, and one with no guarantee hatched."""
+    draw_figures(
+        axes,
+        [row.method if row.guarantee else "normal (no guarantee)" for row in plan.rows],
+        [row.value for row in plan.rows],
+        [GREEN, *(BLUE if row.guarantee else "white" for row in plan.rows[1:])],
     )
-    names = [row.method if row.guarantee else "normal (no guarantee)" for row in plan.rows]
-    axes.set_yticks(range(len(figures)), names, fontsize=9)
     if plan.target == "n" and plan.floor:
         floor = f"floor: no method can do with fewer than {plan.floor:,}"
         axes.axvline(plan.floor, color="black", lw=1, ls="--", label=floor)
-    axes.set_xscale(scale_for(figures))
-    axes.margins(x=0.13)
-    axes.invert_yaxis()
     known = ", ".join(
         f"{name} = {getattr(plan, name):g}" for name in ("n", "eps", "delta") if name != plan.target
     )
@@ -45,3 +36,21 @@ def draw_plan(axes: Axes, plan: Plan) -> None:
         "delta": "delta: failure probability",
     }
     label(axes, f"Every method that applies\n{known}, side: {plan.side}", meaning[plan.target], "")
+
+
+def draw_figures(axes: Axes, names: Sequence[str], values: Sequence[float], colours: Sequence[str]) -> None:
+    """One row for each figure: a bar, or a dot where the axis is logarithmic and a length would mislead."""
+    figures, rows = np.array([float(min(value, 1e300)) for value in values]), np.arange(len(values))
+    edges = [GREY if colour == "white" else colour for colour in colours]
+    axes.set_xscale(scale_for(figures, 30))
+    if axes.get_xscale() == "log":
+        axes.scatter(figures, rows, 50, colours, edgecolors=edges, zorder=3)
+    else:
+        hatches = ["///" if colour == "white" else "" for colour in colours]
+        axes.barh(rows, figures, color=colours, edgecolor=edges, hatch=hatches)
+    for row, value in enumerate(values):
+        text = f"{value:,}" if isinstance(value, int) and value < 10**15 else rounded_up(figures[row])
+        axes.annotate(text, (figures[row], row), (6, 0), textcoords="offset points", va="center", fontsize=9)
+    name_rows(axes, names)
+    axes.margins(x=0.15)
+    axes.invert_yaxis()

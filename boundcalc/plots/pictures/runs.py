@@ -11,18 +11,34 @@ from numpy.typing import ArrayLike
 
 from boundcalc.errors import BoundError
 from boundcalc.foundation.matrices import Floats
+from boundcalc.plots.pictures.plans import draw_figures
 from boundcalc.plots.style import BLUE, GREEN, GREY, ORANGE, RED, SKY, label, picture_of
 from boundcalc.procedures.common.scores import Bounds
 from boundcalc.procedures.planning.wording import noun, typed
 from boundcalc.procedures.stopping.betting_test import BettingTest
 from boundcalc.procedures.stopping.counts import Corridor
 from boundcalc.procedures.stopping.goals import Deciding
+from boundcalc.procedures.stopping.plan import SequentialPlan
 from boundcalc.procedures.stopping.run import Run
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _POINTS = 800
+
+
+@picture_of(SequentialPlan)
+def draw_sequential_plan(axes: Axes, plan: SequentialPlan[Any]) -> None:
+    """Its boundaries, where they do not depend on the data; otherwise its costs."""
+    run, title = plan.start(), f"Sequential plan\nat most {plan.n:,} examples"
+    if isinstance(run.rule, Corridor):
+        label(axes, title, "n: examples seen", _draw_counts(axes, run, run.rule))
+        axes.set_xlim(left=0)
+        return
+    costs = {f"on average, {case}": round(cost) for case, cost in plan.costs.items()}
+    figures = costs | {"at most": plan.n, "with a fixed n": plan.fixed_n}
+    draw_figures(axes, list(figures), list(figures.values()), [*[GREEN] * len(costs), BLUE, SKY])
+    label(axes, title, "n: examples", "")
 
 
 @picture_of(Run)
@@ -63,12 +79,13 @@ def _draw_counts(axes: Axes, run: Run[Any], corridor: Corridor) -> str:
         axes.plot(looks[is_possible], scaled(counts / looks)[is_possible], color=colour, lw=1.2, label=name)
     low, high = (scaled(np.clip(counts / looks, 0, 1)) for counts in (lows, highs))
     axes.fill_between(looks, low, high, color=SKY, alpha=0.25, lw=0, label="go on")
-    sizes = np.unique(np.linspace(1, run.n, _POINTS).astype(int))
+    sizes = np.unique(np.linspace(1, run.n, _POINTS if run.n else 0).astype(int))
     means = scaled(np.cumsum(run.path)[sizes - 1] / sizes)
-    _draw_path(axes, sizes, means, BLUE, "the run")
+    if run.n:
+        _draw_path(axes, sizes, means, BLUE, "the run")
     if is_test:  # the first few shares would dwarf the rest
         at = np.searchsorted(looks, corridor.cap / 12)
-        shown = np.r_[low[at:], high[at:], means[-1]]
+        shown = np.r_[low[at:], high[at:], means[-1:]]
         axes.set_ylim(shown.min() - 0.05 * np.ptp(shown), shown.max() + 0.05 * np.ptp(shown))
     return f"running {noun(goal.scores)}"
 

@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from boundcalc.errors import BoundError
-from boundcalc.plots.style import BLUE, MOST_NAMED, RED, SKY, label, literal, picture_of, scale_for
+from boundcalc.plots.style import (
+    BLUE,
+    GREY,
+    MOST_NAMED,
+    RED,
+    SKY,
+    label,
+    name_rows,
+    picture_of,
+    scale_for,
+    shortened,
+)
 from boundcalc.procedures.cdf_band import Band
 from boundcalc.procedures.certify import Certificate
 from boundcalc.procedures.sequence import Monitor
@@ -30,27 +41,30 @@ def draw_monitor(axes: Axes, monitor: Monitor | DifferenceMonitor) -> None:
     axes.fill_between(
         n, low, high, step="post", color=SKY, alpha=0.4, lw=0, label="interval, valid at every look"
     )
-    axes.plot(n, estimate, color=BLUE, lw=2, label="running mean")
+    axes.plot(n, estimate, color=BLUE, lw=2, label="running mean", marker="o", markevery=[-1])
+    axes.vlines(now.n, now.low, now.high, color=BLUE, lw=1)
     axes.set_xscale(scale_for(n))
-    axes.margins(x=0)
+    axes.margins(x=0.02)
+    # The first few intervals would dwarf the rest.
+    shown = np.array([low, estimate, high])[:, n * n >= n[-1]]
+    if room := 0.05 * np.ptp(shown := shown[np.isfinite(shown)]):
+        axes.set_ylim(shown.min() - room, shown.max() + room)
+    if isinstance(monitor, DifferenceMonitor):
+        axes.axhline(0, color=GREY, lw=1, ls="--", label="no difference")
+    title = f"Running interval\ndelta = {monitor.delta:g}, side: {monitor.side}"
     label(
-        axes, f"Running interval\ndelta = {monitor.delta:g}, side: {monitor.side}", "n: values seen", "mean"
+        axes, title, "n: values seen", "mean difference" if isinstance(monitor, DifferenceMonitor) else "mean"
     )
 
 
 @picture_of(Band)
 def draw_band(axes: Axes, band: Band) -> None:
-    axes.fill_between(
-        band.x,
-        band.lower,
-        band.upper,
-        step="post",
-        color=SKY,
-        alpha=0.4,
-        lw=0,
-        label="band, valid at every x",
-    )
-    axes.step(band.x, band.estimate, where="post", color=BLUE, label="sample")
+    axes.set_xscale(scale_for(band.x, 1000))
+    (sample,) = axes.step(band.x, band.estimate, where="post", color=BLUE, label="sample")
+    left, right = axes.set_xlim(axes.get_xlim())
+    x = np.r_[left, band.x, right]  # both go on past the least value and the greatest
+    sample.set_data(x, np.r_[0, band.estimate, 1])
+    axes.fill_between(x, *band.at(x), step="post", color=SKY, alpha=0.4, lw=0, label="band, valid at every x")
     label(
         axes,
         f"Distribution function\nn = {band.n:,}, delta = {band.delta:g}, side: {band.side}",
@@ -69,7 +83,7 @@ def draw_certificate(axes: Axes, certificate: Certificate) -> None:
     axes.hlines(rows, certificate.estimate[best], limits[best], color=SKY, lw=3)
     axes.plot(certificate.estimate[best], rows, "o", color=BLUE, label=mean)
     axes.plot(limits[best], rows, "|", color=RED, ms=10, mew=2, label=limit)
-    axes.set_yticks(rows, [literal(certificate.names[k], 30) for k in best], fontsize=9)
+    name_rows(axes, shortened([certificate.names[k] for k in best]))
     axes.invert_yaxis()
     shown = (
         f"The first {len(best)} of {len(limits):,} candidates" if len(limits) > len(best) else "Candidates"
