@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -15,7 +14,7 @@ from boundcalc.cli.shared import flag
 from boundcalc.errors import BoundError, quoted
 from boundcalc.foundation.arguments import read_choice, read_delta, read_float
 from boundcalc.foundation.exact import nearest_float
-from boundcalc.foundation.progress import progress
+from boundcalc.foundation.progress import each_of
 from boundcalc.procedures.common.record import GROUPS, Column, Procedure
 
 if TYPE_CHECKING:
@@ -57,12 +56,6 @@ _RUNS = (
 )
 
 
-def _main_columns(record: Procedure) -> list[Column]:
-    """Those that the function takes by position. Each of the others is an option."""
-    parameters = inspect.signature(record.run).parameters
-    return [each for each in record.columns if parameters[each.name].kind != inspect.Parameter.KEYWORD_ONLY]
-
-
 def _is_scored(column: Column) -> bool:
     return column.holds in ("scores", "table")
 
@@ -73,15 +66,15 @@ def _compares_runs(main: list[Column]) -> bool:
 
 def parameters(record: Procedure, opening: str = "") -> list[click.Parameter]:
     """The file, whose help starts with `opening`, and the options that say what to take from it."""
-    main = _main_columns(record)
+    main = record.main_columns
     names = ["COLUMNS"] if main[0].holds == "table" else [each.name.upper() for each in main if len(main) > 1]
     lines = [f"{name}: {each.help}" for name, each in zip(names, main, strict=False)]
     help_text = opening + " ".join([_FORMATS, *lines]) + (_RUNS if _compares_runs(main) else "")
     metavar = " ".join(["FILE", *names])
     options: list[click.Parameter] = [click.Argument(["words"], nargs=-1, metavar=metavar, help=help_text)]
     options += _SCORING if any(map(_is_scored, main)) else []
-    options += [_TRUTH] if main[0].holds == "table" or _takes(record, "risk") else []
-    if _takes(record, "risk"):  # a match scores 1, so it is no loss
+    options += [_TRUTH] if main[0].holds == "table" or record.takes("risk") else []
+    if record.takes("risk"):  # a match scores 1, so it is no loss
         options.remove(_EQUALS)
     options += [_ON] if _compares_runs(main) else []
     for each in (each for each in record.columns if each not in main and each.name not in record.python_only):
@@ -110,10 +103,10 @@ def run_on_files(record: Procedure, values: dict[str, Any], typed: dict[str, Any
     values = (
         values
         | _direction(record, values, typed)
-        | ({"paired": True} if request.on and _takes(record, "paired") else {})
+        | ({"paired": True} if request.on and record.takes("paired") else {})
     )
     samples = [part for sample in read_samples(request) for part in _parts(record, request, sample)]
-    if _takes(record, "weights") and "bounds" not in values and {*request.scoring.labels.values()} <= {0, 1}:
+    if record.takes("weights") and "bounds" not in values and {*request.scoring.labels.values()} <= {0, 1}:
         samples = list(map(_as_booleans, samples))
     if values.pop("simultaneous", False):
         if not samples[0].by:
@@ -127,8 +120,7 @@ def run_on_files(record: Procedure, values: dict[str, Any], typed: dict[str, Any
 
 
 def _run_each(record: Procedure, values: dict[str, Any], samples: list[FileSample]) -> list[Any]:
-    with progress("Computing", len(samples) if len(samples) > 1 else None) as work:
-        return [_run(record, values, sample) for sample in work.counted(samples)]
+    return each_of(lambda sample: _run(record, values, sample), samples, "Computing")
 
 
 def _as_booleans(sample: FileSample) -> FileSample:
@@ -136,10 +128,6 @@ def _as_booleans(sample: FileSample) -> FileSample:
     import numpy as np
 
     return replace(sample, scores=[np.ma.array(each == 1, mask=np.isnan(each)) for each in sample.scores])
-
-
-def _takes(record: Procedure, name: str) -> bool:
-    return any(option.name == name for option in record.options)
 
 
 def _request(record: Procedure, values: dict[str, Any], typed: dict[str, Any], words: list[str]) -> Request:
@@ -158,7 +146,7 @@ def _request(record: Procedure, values: dict[str, Any], typed: dict[str, Any], w
         read_choice(typed["decimal"], "--decimal", (".", ",")) if "decimal" in typed else None,
         record.needs_bounds,
         counts_errors="truth" in typed,
-        can_allow_missing=_takes(record, "missing"),
+        can_allow_missing=record.takes("missing"),
     )
     passed_on = ("where", "by", "group", "on", "independent", "count_totals", "encoding", "sheet", "growing")
     request = Request(
@@ -167,7 +155,7 @@ def _request(record: Procedure, values: dict[str, Any], typed: dict[str, Any], w
         can_group=GROUPS in record.columns,
         **{name: typed[name] for name in passed_on if name in typed},
     )
-    main, columns = _main_columns(record), list(typed.get("column", ()))
+    main, columns = record.main_columns, list(typed.get("column", ()))
     named = {each: typed[each.name] for each in record.columns if each not in main and each.name in typed}
     if _compares_runs(main) and len(columns) == 1:
         request = _runs(request, words, columns[0], main[0].holds == "table")
@@ -231,7 +219,7 @@ def _check_pairing(request: Request, paired: bool | None, others: list[str]) -> 
 
 def _direction(record: Procedure, values: dict[str, Any], typed: dict[str, Any]) -> dict[str, bool]:
     """Whether higher is better, where the scoring says so. Labels and runs can mean either."""
-    if not _takes(record, "higher_is_better"):
+    if not record.takes("higher_is_better"):
         return {}
     for name, is_higher in ("equals", True), ("truth", False):
         if name in typed:
@@ -249,7 +237,7 @@ def _direction(record: Procedure, values: dict[str, Any], typed: dict[str, Any])
 
 def _parts(record: Procedure, request: Request, sample: FileSample) -> list[FileSample]:
     """A procedure of one column, given several, runs on each."""
-    main = _main_columns(record)
+    main = record.main_columns
     if [each.holds for each in main] != ["scores"] or len(request.columns) == 1:
         return [sample]
     return [
@@ -269,7 +257,7 @@ def _run(record: Procedure, values: dict[str, Any], sample: FileSample) -> Any:
     arguments: dict[str, Any] = dict(sample.others) | (
         {} if sample.groups is None else {GROUPS.name: sample.groups}
     )
-    scored = [each for each in _main_columns(record) if _is_scored(each)]
+    scored = [each for each in record.main_columns if _is_scored(each)]
     tables = sample.scores
     if scored and scored[0].holds == "table":
         if len(set(map(len, tables))) > 1:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 from unicodedata import normalize
@@ -27,6 +27,7 @@ _NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,4})?"
 _AT_ONCE = 100_000
 _WHOLE = r"^(-?)0*([0-9]+)(\.0*|,00?)?$"
 _SPACED = re.compile(r"(?<=\d)[ '’\xa0\u202f\u2009](?=\d{3}(?!\d))")
+_is_whole = re.compile(_WHOLE).fullmatch
 _is_number = re.compile(_NUMBER).fullmatch
 
 
@@ -72,16 +73,17 @@ def matches(cells: pa.Array | pa.ChunkedArray, pattern: str) -> Mask:
     return to_numpy(pc.match_substring_regex(cells, f"^(?:{pattern})$"), bool)
 
 
-def distinct(cells: pa.Array) -> tuple[list[str], Integers]:
+def distinct(cells: pa.Array | pa.ChunkedArray) -> tuple[Iterator[str], Integers]:
     """The different texts among some cells, and which of them each cell holds."""
     texts, codes = _encoded(cells)
-    return [(text or "").strip() for text in texts.to_pylist()], codes
+    batches = (texts[at : at + _AT_ONCE].to_pylist() for at in range(0, len(texts), _AT_ONCE))
+    return ((text or "").strip() for batch in batches for text in batch), codes
 
 
 def mapped(column: pa.ChunkedArray, function: Callable[[str], Any], dtype: DTypeLike) -> NDArray[Any]:
-    """A function of each cell's text, called once for each different text in a block."""
-    blocks = map(distinct, column.chunks)
-    return np.concatenate([np.fromiter(map(function, texts), dtype)[codes] for texts, codes in blocks])
+    """A function of each cell's text, called once for each different text."""
+    texts, codes = distinct(column)
+    return np.fromiter(map(function, texts), dtype)[codes]
 
 
 def numbers(column: pa.ChunkedArray, otherwise: Callable[[str], float]) -> NDArray[np.float64]:
@@ -99,7 +101,10 @@ def numbers(column: pa.ChunkedArray, otherwise: Callable[[str], float]) -> NDArr
         values[~plain] = [otherwise((text or "").strip()) for text in others]
         return values[codes]
 
-    return np.concatenate([read(chunk) for chunk in column.chunks])
+    is_short = column.nbytes < 2**22  # as in a table of many columns, whose blocks hold few rows
+    return np.concatenate(
+        [read(chunk) for chunk in ([column.combine_chunks()] if is_short else column.chunks)]
+    )
 
 
 def number(text: str) -> float | None:
@@ -122,14 +127,14 @@ def meaning(text: str) -> Decimal | int | str:
 
 def id_text(text: str) -> str:
     """7, 7.0 and 7,0 are one id, but 3.1 and 3.10 are two."""
-    return re.sub(_WHOLE, r"\1\2", normalize("NFC", text))
+    return whole[1] + whole[2] if (whole := _is_whole(text)) else normalize("NFC", text)
 
 
 def id_codes(column: pa.ChunkedArray) -> tuple[Integers, Mask]:
     """A whole number for each `id_text`, and where there is none."""
     if not column.null_count and (whole := converted(column, pa.int64())).type == pa.int64():
         return to_numpy(whole, np.int64), np.zeros(len(column), bool)
-    texts, codes = _encoded(column.cast(pa.large_string()).combine_chunks())
+    texts, codes = _encoded(column)
     texts = pc.utf8_normalize(pc.utf8_trim_whitespace(texts), "NFC")
     texts = pc.replace_substring_regex(texts, _WHOLE, r"\1\2")
     return _encoded(texts)[1][codes], (to_numpy(pc.binary_length(texts), np.int64) == 0)[codes]
@@ -147,13 +152,17 @@ def fingerprints(cells: pa.Array) -> Integers:
     return np.where(hashes == hash(None), 0, hashes)
 
 
-def _encoded(cells: pa.Array) -> tuple[pa.Array, Integers]:
+def _encoded(cells: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Integers]:
+    cells = cells.cast(pa.large_string()) if cells.type == pa.string() else cells  # they may pass 2 GB
     encoded = cells.dictionary_encode(null_encoding="encode")
-    return encoded.dictionary.cast(pa.large_string()), to_numpy(encoded.indices, np.int64)
+    encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
+    return encoded.dictionary.cast(pa.large_string()), to_numpy(encoded.indices, np.int32)
 
 
 def converted(cells: Any, kind: pa.DataType) -> Any:
     """The cells as numbers of this kind if they all are, and else as they were."""
+    if cells.type == kind:
+        return cells
     try:
         cells.slice(0, 100).cast(kind)  # Arrow is slow to fail on a whole column of words
         return cells.cast(kind)

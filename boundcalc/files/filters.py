@@ -58,7 +58,7 @@ class Condition:
         ):
             equal = exact  # version 3.1 is not 3.10
         if self.relation == "=" and not equal.any():
-            known = dict.fromkeys(quoted(text) for chunk in cells.chunks[:20] for text in distinct(chunk)[0])
+            known = dict.fromkeys(map(quoted, distinct(cells[:100_000])[0]))
             raise BoundError(
                 f"No row has {quoted(str(self))}. The values there include {listed(list(known))}."
             )

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from boundcalc.errors import BoundError, quoted
-from boundcalc.files.cells import ABSENT, Integers, distinct, mapped, matches, meaning, number, numbers
+from boundcalc.files.cells import ABSENT, Integers, mapped, matches, meaning, number, numbers
 from boundcalc.files.table import ColumnPath, FileTable
 from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.columns import TRUTHS, Mask
@@ -134,26 +135,21 @@ class Scoring:
         return text.lower() in ABSENT or meaning(text.casefold()) in self._meanings
 
     def _compared(self, answers: pa.ChunkedArray, truths: pa.ChunkedArray) -> tuple[Floats, Mask]:
-        scores, near = [], []
-        for pair in zip(answers.chunks, truths.chunks, strict=True):
-            keys: dict[object, int] = {}
-            sides = []
-            for texts, codes in map(distinct, pair):
-                exact = [
-                    -1 if self._is_absent(text) else keys.setdefault(meaning(text), len(keys))
-                    for text in texts
-                ]
-                rough = [
-                    keys.setdefault(meaning(text.casefold().rstrip(".!").replace(",", "")), len(keys))
-                    for text in texts
-                ]
-                sides.append(np.array([exact, rough])[:, codes])
-            equal, alike = sides[0] == sides[1]
-            scores.append(
-                np.where((sides[0][0] < 0) | (sides[1][0] < 0), math.nan, equal != self.counts_errors)
+        """The scores, and where two unequal cells differ only in case or punctuation."""
+        keys: dict[object, int] = {}
+
+        @cache
+        def keyed(text: str) -> tuple[int, int]:
+            exact, rough = map(meaning, (text, text.casefold().rstrip(".!").replace(",", "")))
+            return -1 if self._is_absent(text) else keys.setdefault(exact, len(keys)), keys.setdefault(
+                rough, len(keys)
             )
-            near.append(alike & ~equal)
-        return np.concatenate(scores), np.concatenate(near)
+
+        given, right = (mapped(column, keyed, np.dtype((np.int32, 2))).T for column in (answers, truths))
+        equal, alike = given == right
+        return np.where(
+            (given[0] < 0) | (right[0] < 0), math.nan, equal != self.counts_errors
+        ), alike & ~equal
 
     def _without_thousands(self, table: FileTable, column: ColumnPath, rows: Integers) -> pa.ChunkedArray:
         """1,250 could be 1.25 or 1250. The bounds, the column's other cells or the user must tell which."""

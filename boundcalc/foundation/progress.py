@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _AFTER_SECONDS = 2.0
 _Item = TypeVar("_Item")
+_Value = TypeVar("_Value")
 
 
 @dataclass(eq=False)
@@ -59,6 +60,12 @@ def progress(label: str, total: float | None = None, shown: bool | None = None) 
             timer.start()
         yield work
         work.done, work.total, work.poll = 1, 1, None
+
+
+def each_of(function: Callable[[_Item], _Value], items: Collection[_Item], label: str) -> list[_Value]:
+    """The function of each item, as work."""
+    with progress(label, len(items) if len(items) > 1 else None) as work:
+        return list(map(function, work.counted(items)))
 
 
 def _is_terminal() -> bool:

@@ -133,6 +133,7 @@ def interval(
     [0.001497, 0.003872]
     """
     analysis = Analysis.read(method, delta, missing, seed)
+    known = None if bounds is None else Bounds.read(bounds, may_be_open=True)
     ids = {"groups": groups, "strata": strata, "subgroups": subgroups}
     options = weights, population, mean_over, largest_group, simultaneous
     if successes is None and n is None:
@@ -142,7 +143,7 @@ def interval(
             sampling.refuse_clashes("proxy", *([] if axis is None else ["axis"]))
             scores, judge = _with_judge(data, proxy, unlabelled, bounds, missing, sampling.population)
         else:
-            scores = read_scores(data, "data", bounds, missing, axis, may_be_open=True)
+            scores = read_scores(data, "data", known, missing, axis, may_be_open=True)
         limits = sampling.limits(analysis, scores, "the mean", missing, judge)
         names = sample_names(data, scores, axis)
     else:
@@ -153,19 +154,13 @@ def interval(
         for name, value in for_rows.items():
             if value is not None:
                 raise BoundError(f"Pass either data, or both successes and n; counts take no {name}.")
-        if bounds is not None and Bounds.read(bounds) != UNIT:
+        if known not in (None, UNIT):
             raise BoundError(f"Counts are of 0/1 outcomes, so leave out bounds; got {quoted(bounds)}.")
         successes, n, strata = aligned({"successes": successes, "n": n, "strata": strata}, broadcast=True)
         counts, names = _read_counts(successes, n)
         limits = _of_counts(analysis, counts, Sampling.read([None, strata, None], *options))
         names = names if strata is None else ()
-    result = gated(
-        limits,
-        side,
-        require_above,
-        require_below,
-        UNIT if bounds is None else Bounds.read(bounds, may_be_open=True),
-    )
+    result = gated(limits, side, require_above, require_below, known or UNIT)
     return replace(result, names=names) if names else result
 
 

@@ -13,8 +13,10 @@ from boundcalc.errors import BoundError
 from boundcalc.foundation.arguments import Number, Seed, Side, read_choice
 from boundcalc.foundation.columns import Mask, aligned
 from boundcalc.foundation.exact import EPSILON, nearest_float
+from boundcalc.foundation.ids import read_ids
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import with_default_settings
+from boundcalc.foundation.progress import each_of
 from boundcalc.procedures.common.labels import Labels, read_predictions
 from boundcalc.procedures.common.record import (
     GROUPS,
@@ -24,7 +26,15 @@ from boundcalc.procedures.common.record import (
     Procedure,
     refusing_what_it_lacks,
 )
-from boundcalc.procedures.common.results import FIXED_N, Decision, Interval, OneInterval, gated, independent
+from boundcalc.procedures.common.results import (
+    FIXED_N,
+    Decision,
+    Interval,
+    OneInterval,
+    gated,
+    independent,
+    stacked,
+)
 from boundcalc.procedures.common.scores import UNIT, Data, ordered, read_present, read_risk
 from boundcalc.procedures.common.seeds import UNARRANGED, Chance, log_chance, may_be_arranged
 from boundcalc.procedures.engines.auc import block_shares, share_of_pairs
@@ -145,41 +155,57 @@ def _of_labels(
         subject, hypotheses, codes = f"the {title} for the class {label}", [drawn], codes[:1]
 
     def limits(side: Side) -> OneInterval:
-        parts = [
-            _share(truth.codes == code, predicted.codes == code, name, delta / len(codes), side, groups)
-            for code in codes
-        ]
-        figures = np.array([(each.low, each.high, each.estimate) for each in parts])
+        if groups is None:
+            shares, is_counted = _shares(truth, predicted, codes, name, delta / len(codes), side)
+        else:
+            shares, is_counted = _grouped_shares(
+                truth, predicted, codes, name, delta / len(codes), side, groups
+            )
+        figures = np.where(is_counted, [shares.low, shares.high, shares.estimate], [[0], [1], [np.nan]]).T
+        empty = f"No item counts towards the {name} of a class, so it could be anything."
         figures = np.nan_to_num(figures) if average else figures  # an undefined estimate counts as 0
         low, high, estimate = (2 * figures / (1 + figures) if name == "f1" else figures).mean(axis=0).tolist()
         slack = 4 * EPSILON * len(codes)
         return replace(
-            parts[0],
+            shares,
             low=low * (1 - slack),
             high=min(high * (1 + slack), 1.0),
             estimate=estimate,
-            n=len(right) if groups is None else parts[0].n,
+            n=len(right) if groups is None else int(np.max(shares.n)),
             delta=nearest_float(delta),
-            notes=tuple(note for each in parts for note in each.notes),
+            notes=shares.notes + (() if is_counted.all() else (empty,)),
         )
 
     return _worded(limits, subject, *hypotheses)
 
 
-def _share(truth: Mask, predicted: Mask, name: str, delta: fmpq, side: Side, groups: Any) -> OneInterval:
-    """Given how many items a metric counts among, its true positives are binomial."""
-    hits, among = truth & predicted, _AMONG[name](truth, predicted)
-    if groups is not None or not among.any():
-        result = ratio(hits, among, groups=groups, delta=delta, side=side)
-        empty = (
-            ()
-            if among.any()
-            else (f"No item counts towards the {name} of a class, so it could be anything.",)
-        )
-        return replace(result, notes=result.notes + empty)
-    return interval(
-        successes=int(hits.sum()), n=int(among.sum()), method="clopper_pearson", delta=delta, side=side
+def _shares(
+    truth: Labels, predicted: Labels, codes: list[int], name: str, delta: fmpq, side: Side
+) -> tuple[Interval[Any, Any], Mask]:
+    """Limits for each class, and whether any item counts. Given how many do, true positives are binomial."""
+    both, actual, claimed = (
+        np.bincount(each, minlength=len(predicted.names) + 1)[codes]  # the code -1 is a class with no item
+        for each in (truth.codes[truth.codes == predicted.codes], truth.codes, predicted.codes)
     )
+    is_among = _AMONG[name](np.array([True, True, False]), np.array([True, False, True]))
+    among = is_among @ np.array([both, actual - both, claimed - both])
+    shares = interval(
+        successes=both, n=np.maximum(among, 1), method="clopper_pearson", delta=delta, side=side
+    )
+    return shares, among > 0
+
+
+def _grouped_shares(
+    truth: Labels, predicted: Labels, codes: list[int], name: str, delta: fmpq, side: Side, groups: Data
+) -> tuple[Interval[Any, Any], Mask]:
+    ids = read_ids(groups, "groups", len(truth.codes), sort_text=False).codes
+
+    def share(code: int) -> OneInterval:
+        actual, claimed = truth.codes == code, predicted.codes == code
+        return ratio(actual & claimed, _AMONG[name](actual, claimed), groups=ids, delta=delta, side=side)
+
+    shares = stacked(each_of(share, codes, "Classes"), ())
+    return shares, ~np.isnan(shares.estimate)
 
 
 def _auc(truth: Labels, predicted: Any, positive: object, delta: fmpq, seed: object) -> _IntervalBySide:

@@ -17,6 +17,7 @@ from boundcalc.foundation.arguments import Number, Pair, Side, per_side, read_de
 from boundcalc.foundation.columns import Numbers
 from boundcalc.foundation.exact import nearest_float, show
 from boundcalc.foundation.precision import with_default_settings, working_precision
+from boundcalc.foundation.progress import each_of
 from boundcalc.foundation.search import least_count
 from boundcalc.procedures.common.record import Column, Coverage, Procedure, refusing_what_it_lacks
 from boundcalc.procedures.common.results import (
@@ -102,7 +103,10 @@ def quantile(
     def limits(side: Side) -> Interval[Any, Any]:
         if not is_several:
             return one(levels[0], side)
-        result = stacked([one(level, side) for level in levels], tuple(show(level, 15) for level in levels))
+        result = stacked(
+            each_of(lambda level: one(level, side), levels, "Quantiles"),
+            tuple(show(level, 15) for level in levels),
+        )
         return replace(result, subject="the quantile", simultaneous=True, delta=nearest_float(risk))
 
     return gated(limits, side, require_above, require_below, None if bounds is None else Bounds.read(bounds))

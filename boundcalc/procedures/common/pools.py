@@ -14,6 +14,7 @@ from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.columns import read_numbers
 from boundcalc.foundation.exact import float_below
 from boundcalc.foundation.matrices import Floats
+from boundcalc.foundation.progress import progress
 from boundcalc.foundation.wording import counted
 from boundcalc.procedures.common.means import Analysis, binary_advice, from_unit, range_hypothesis
 from boundcalc.procedures.common.results import FIXED_N, Interval, independent
@@ -95,6 +96,7 @@ class Judge:
         return float(np.clip(slope, -width, width) * (self.everything.mean() - self.labelled.mean()))
 
 
+@progress("Computing limits")
 def of_counted_pool(analysis: Analysis, counts: Samples, pool: int, side: Side) -> Interval[Any, Any]:
     analysis.require("clopper_pearson", "counts drawn without replacement")
     limits = np.vectorize(lambda k, n: _exact(analysis, int(k), int(k), int(n), pool, side), "dd")
@@ -190,6 +192,7 @@ class Sampled:
         low, high = self.analysis.each_side(lower, side)
         return low, round(high * pool) / pool
 
+    @progress("Betting")
     def _bet(self, values: Floats, needs_floor: bool, side: Side) -> tuple[float, float]:
         """The bettors' limits. With a floor, they are widened to hold limits that ignore the order."""
         pool, judge = self.pool, self.judge

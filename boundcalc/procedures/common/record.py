@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boundcalc.errors import BoundError
+from boundcalc.foundation.caching import cached_property
 
 _Arguments = ParamSpec("_Arguments")
 _Returned = TypeVar("_Returned")
@@ -131,7 +132,16 @@ class Procedure:
         returned = get_type_hints(self.run, localns=_ALIASES)["return"]
         return tuple(get_origin(each) or each for each in _members(returned))
 
-    @property
+    @cached_property
+    def main_columns(self) -> list[Column]:
+        """Those that the function takes by position. In its command, each of the others is an option."""
+        parameters = inspect.signature(self.run).parameters
+        return [each for each in self.columns if parameters[each.name].kind != inspect.Parameter.KEYWORD_ONLY]
+
+    def takes(self, option: str) -> bool:
+        return any(each.name == option for each in self.options)
+
+    @cached_property
     def options(self) -> tuple[Option, ...]:
         """The function's arguments other than its columns, read from its signature."""
         hints, lines = get_type_hints(self.run, localns=_ALIASES), {**_SHARED_HELP, **self.help}

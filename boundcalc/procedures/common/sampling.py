@@ -8,11 +8,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from boundcalc.errors import BoundError, quoted
 from boundcalc.foundation.arguments import Number, Pair, Seed, Side, read_choice, read_count, read_flag
 from boundcalc.foundation.exact import nearest_float
 from boundcalc.foundation.ids import Ids, read_ids
+from boundcalc.foundation.progress import each_of, progress
 from boundcalc.procedures.common.means import Analysis
 from boundcalc.procedures.common.methods import METHODS, MethodName
 from boundcalc.procedures.common.record import GROUPS, Column
@@ -161,23 +163,34 @@ class Sampling:
                 analysis, count, lambda each: self._of_all(each, scores, subject, missing, judge)
             )
         ids = read_ids(self.subgroups, "subgroups", rows)
-        members = np.split(np.argsort(ids.codes, kind="stable"), np.cumsum(np.bincount(ids.codes))[:-1])
+        names, sizes = tuple(map(str, ids.distinct)), np.bincount(ids.codes)
+        order, starts = np.argsort(ids.codes, kind="stable"), np.cumsum(sizes) - sizes
         columns: dict[str, Any] = {
             name: read_ids(column, name, rows).by_row()
             for name, column in (("groups", self.groups), ("strata", self.strata))
             if column is not None
         }
 
-        def of_subgroups(each: Analysis) -> IntervalBySide:
-            parts = [
-                replace(self, **{name: column[own] for name, column in columns.items()})._of_all(
-                    each, scores.at(own), subject, missing, None
-                )
-                for own in members
-            ]
-            return lambda side: stacked([part(side) for part in parts], tuple(map(str, ids.distinct)))
+        def as_tables(each: Analysis, side: Side) -> Interval[Any, Any]:
+            """Subgroups of one size are the columns of a table, which is far quicker than each alone."""
+            figures = np.empty((3, len(sizes)))
+            with progress("Subgroups", len(different := np.unique(sizes))) as work:
+                for size in work.counted(different):
+                    table = scores.at(order[starts[sizes == size] + np.arange(size)[:, None]])
+                    result = each.of_scores(table, side, subject)
+                    figures[:, sizes == size] = result.low, result.high, result.estimate
+            return replace(result, low=figures[0], high=figures[1], estimate=figures[2], n=sizes, names=names)
 
-        return self.jointly(analysis, len(members), of_subgroups)
+        def one_by_one(each: Analysis, side: Side) -> Interval[Any, Any]:
+            def limits(own: NDArray[np.intp]) -> Interval[Any, Any]:
+                sampling = replace(self, **{name: column[own] for name, column in columns.items()})
+                return sampling._of_all(each, scores.at(own), subject, missing, None)(side)
+
+            return stacked(each_of(limits, np.split(order, starts[1:]), "Subgroups"), names)
+
+        return self.jointly(
+            analysis, len(sizes), lambda each: partial(one_by_one if columns else as_tables, each)
+        )
 
     def _of_all(
         self, analysis: Analysis, scores: Scores, subject: str, missing: Missing, judge: Judge | None
@@ -229,4 +242,4 @@ def by_column(limits: Callable[..., Interval[Any, Any]], *tables: Scores) -> Int
     if not (shape := tables[0].values.shape[1:]):
         return partial(limits, *tables)
     columns = [[table.at((slice(None), *at)) for table in tables] for at in np.ndindex(shape)]
-    return lambda side: stacked([limits(*each, side) for each in columns], (), shape)
+    return lambda side: stacked(each_of(lambda each: limits(*each, side), columns, "Columns"), (), shape)

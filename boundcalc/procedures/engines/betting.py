@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -22,11 +22,11 @@ def log_capital_threshold(delta: fmpq) -> float:
     return math.log(float_above(1 / delta))
 
 
-def last_rejected(excess: Callable[[float], float], stop: float, guesses: Iterable[float]) -> float:
+def _last_rejected(excess: Callable[[float], float], stop: float, guess: float) -> float:
     """The largest mean up to `stop` that a bettor has refuted, or 0 if none; never one too large.
 
-    `excess` is the log capital less its threshold, and falls as the mean rises. Guesses on either side of
-    the answer save most of the search.
+    `excess` is the log capital less its threshold, and falls as the mean rises. A guess near the answer
+    saves most of the search.
     """
     from scipy.optimize import brentq
 
@@ -34,9 +34,8 @@ def last_rejected(excess: Callable[[float], float], stop: float, guesses: Iterab
         return 0.0
     at_log = cache(lambda log: excess(min(math.exp(log), stop)))  # the search asks again at both ends
     low, high = math.log(_SMALLEST_MEAN), math.log(stop)
-    for guess in guesses:
-        if guess > 0 and low < (log := math.log(guess)) < high:
-            low, high = (log, high) if at_log(log) > 0 else (low, log)
+    if guess > 0 and low < (log := math.log(guess)) < high:
+        low, high = (log, high) if at_log(log) > 0 else (low, log)
     if at_log(low) <= 0:
         return 0.0
     root = high if at_log(high) >= 0 else brentq(at_log, low, high, xtol=_TOLERANCE)
@@ -62,4 +61,4 @@ def betting_lower(unit: Floats, log_threshold: float, most: float = 1.0) -> floa
         return float(np.cumsum(np.log1p(gains, out=gains), out=gains).max()) - threshold
 
     near = means[-1] - 3 * math.sqrt(2 * log_threshold * variances[-1] / n)
-    return last_rejected(excess, most, [near])
+    return _last_rejected(excess, most, near)

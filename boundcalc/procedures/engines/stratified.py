@@ -25,6 +25,7 @@ from scipy.sparse import csr_array
 from scipy.special import ndtri_exp
 
 from boundcalc.foundation.matrices import Floats
+from boundcalc.foundation.progress import progress
 from boundcalc.procedures.engines.atoms import AtomBlock
 from boundcalc.procedures.engines.clopper_pearson import binomial_limits
 from boundcalc.procedures.engines.gaffke import GaffkeLimits
@@ -75,10 +76,23 @@ class Strata:
         return self.sums(self.values) / self.sums(1.0)
 
     def lower_limits(self, delta: float) -> Floats:
-        """For each stratum, Gaffke's lower limit, or among many strata of scores a Chernoff bound under it.
+        """Each stratum's Gaffke limit, or among many strata of scores a Chernoff bound under it."""
+        n, binary = self.sums(1.0), self.sums(self.values * (1 - self.values)) == 0
+        limits = np.zeros(len(n))
+        if len(n) < _MANY_STRATA:
+            for code in np.flatnonzero(~binary):
+                rows = self.codes == code
+                values = np.repeat(self.values[rows], self.counts[rows].astype(int))
+                limits[code] = GaffkeLimits(values, 0.0, 1.0).lower(delta)
+        elif not binary.all():
+            limits = self._chernoff_limits(delta)
+        if binary.any():
+            pairs, places = np.unique(self.sums(self.values)[binary] + 1j * n[binary], return_inverse=True)
+            limits[binary] = binomial_limits(pairs.real, pairs.imag, delta, np.array(0.0))[places]
+        return np.maximum(limits - 1e-12 * self.means(), 0)
 
-        With p = 1 / s - m, the bound on the p-value is (m + p)^(n + 1) / (p prod (value + p)), for any p > 0.
-        """
+    def _chernoff_limits(self, delta: float) -> Floats:
+        """The p-value is at most (m + p)^(n + 1) / (p prod (value + p)), for any p = 1 / s - m > 0."""
         n, means = self.sums(1.0), self.means()
         scale = means / n + np.sqrt(n * self.sums((self.values - means[self.codes]) ** 2) / n) + 1e-100
         log_pole, limits = np.log(scale), np.zeros(len(n))
@@ -89,15 +103,7 @@ class Strata:
             limits = np.maximum(limits, pole * np.expm1(growth))
             rises = growth + np.log1p(-self.sums(ratios / (1 + ratios)) / (n + 1)) > 0
             log_pole += np.where(rises, move, -move)
-        if (binary := self.sums(self.values * (1 - self.values)) == 0).any():
-            pairs, places = np.unique(self.sums(self.values)[binary] + 1j * n[binary], return_inverse=True)
-            limits[binary] = binomial_limits(pairs.real, pairs.imag, delta, np.array(0.0))[places]
-        if len(n) < _MANY_STRATA:
-            for code in np.flatnonzero(~binary):
-                rows = self.codes == code
-                values = np.repeat(self.values[rows], self.counts[rows].astype(int))
-                limits[code] = GaffkeLimits(values, 0.0, 1.0).lower(delta)
-        return np.maximum(limits - 1e-12 * means, 0)
+        return limits
 
     def only(self, kept: NDArray[np.bool_]) -> Strata:
         rows = kept[self.codes]
@@ -107,6 +113,7 @@ class Strata:
         return Strata.of(1 - self.values, self.codes, self.counts)
 
 
+@progress("Computing limits")
 def stratified_limits(
     least: Strata, most: Strata, weights: Floats, delta: float, sides: Sequence[bool]
 ) -> list[float]:
@@ -209,6 +216,8 @@ class _Bound:
         exponents = np.concatenate(
             [self._exponents(s, t, drifts, cells, grid.adds_errors) for t in np.array_split(heights, parts)]
         )
+        if grid.adds_errors:
+            exponents += self._errors(s, heights, cells)[:, None]
         # At the true means the exponent falls in t and is convex in t^2, so it is under these chords.
         exponents = np.minimum.accumulate(exponents)
         t, c = s * np.sinh(grid.summed), self.largest_loss
@@ -218,36 +227,42 @@ class _Bound:
         log_integrals = exponents[0] + np.log(np.exp(logs) @ lengths / math.pi)
         return (log_integrals - log_level + 1e-6) / (s * (1 + drifts))
 
+    def _terms(self, means: Floats) -> Floats:
+        """The d of each point, at each of several means of its stratum."""
+        return self.steps[self.codes, None] * (self.points[:, None] - means[self.codes])
+
     def _exponents(self, s: float, t: Floats, drifts: Floats, cells: int, adds_errors: bool) -> Floats:
         """For each t and drift, the most that sum g(d) + drift s sum d can be in the region."""
         cell = (self.highs - self.lows) / cells
         grid = self.lows[:, None] + cell[:, None] * np.arange(cells + 1)
-        d = self.steps[self.codes, None] * (self.points[:, None] - grid[self.codes])
+        d = self._terms(grid)
         terms = (d * d)[:, :, None] * (s * s + t * t)
         terms += 2 * s * d[:, :, None]
         moduli = (self.adder @ np.log1p(terms, out=terms).reshape(len(d), -1)).reshape(*grid.shape, len(t))
         sums = s * (self.adder @ d)
         # Axes from here on: grid, drift, t, stratum.
-        values = (sums.T[:, None] * (1 + drifts[:, None]))[:, :, None] - moduli.transpose(1, 2, 0)[
-            :, None
-        ] / 2
-        errors = self._errors(s, t, d, cell) if adds_errors else 0.0
+        values = np.subtract(
+            (sums.T[:, None] * (1 + drifts[:, None]))[:, :, None],
+            moduli.transpose(1, 2, 0)[:, None] / 2,
+            order="C",
+        )
         if self.radius is None:
-            return (values.max(axis=0).sum(axis=-1) + errors).T
+            return values.max(axis=0).sum(axis=-1).T
         outside = np.maximum(self.means - grid.T, 0) + np.maximum(grid.T - self.highest_means, 0)
         scales = s * s * self.steps * self.weights
-        squares = (scales * outside**2)[:, None, None]
+        squares = np.ascontiguousarray(scales * outside**2)[:, None, None]
         allowed = s * s * self.radius + (scales @ cell**2 / 4 if adds_errors else 0)
         totals = [(values - each * squares).max(axis=0).sum(axis=-1) + each * allowed for each in _PENALTIES]
-        return (np.min(totals, axis=0) + errors).T
+        return np.min(totals, axis=0).T
 
-    def _errors(self, s: float, t: Floats, d: Floats, cell: Floats) -> Floats:
+    def _errors(self, s: float, t: Floats, cells: int) -> Floats:
         """For each t, what the grid of means and the Gauss rules can hide.
 
         Between two nodes a function exceeds its chord by at most cell^2 / 8 times the largest -g'', which is
         (y^2 - x^2) / (x^2 + y^2)^2 at x + iy = d + 1 / z. Where positive, that falls as |x| grows.
         """
-        inverse = 1 / (s + 1j * t)
+        inverse, cell = 1 / (s + 1j * t), (self.highs - self.lows) / cells
+        d = self._terms(self.lows[:, None] + cell[:, None] * [0, cells])
         x = np.maximum(np.maximum(d[:, -1:] + inverse.real, -(d[:, :1] + inverse.real)), 0)
         bends = np.maximum(inverse.imag**2 - x**2, 0) / (inverse.imag**2 + x**2) ** 2
         errors = (self.steps * cell) ** 2 / 8 @ (self.adder @ bends)
