@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable
+from itertools import chain
 from typing import cast
 
 import numpy as np
@@ -75,7 +76,7 @@ def _largest_size(x: Floats) -> float:
 
 def finite_size(x: Floats) -> Floats:
     """|x|, capped so that an exact infinity, such as the log of an impossible event, keeps a finite error."""
-    return np.minimum(np.abs(x), _LARGEST)
+    return np.abs(x).clip(0, _LARGEST)
 
 
 def out_of_range(x: Floats) -> Mask:
@@ -271,7 +272,6 @@ class _Careful(_Tracking):
 def _propagated(function: type[SpecialFunction], arguments: tuple[Tracked, ...]) -> Tracked:
     """A special function's error: from its elasticities, or else by moving its arguments within theirs."""
     values = [argument[0] for argument in arguments]
-    value = function.array(*values)
     error: FloatOrFloats = function.accuracy
     moves: dict[int | None, dict[int, Floats]] = {}
     directions = function.directions_on(*((float(np.min(v)), float(np.max(v))) for v in values))
@@ -285,10 +285,15 @@ def _propagated(function: type[SpecialFunction], arguments: tuple[Tracked, ...])
             moves.setdefault(None if direction else position, {})[position] = margin(argument) * (
                 direction or 1
             )
-    for move in moves.values():
-        for sign in (-1, 1):
-            other = function.array(*(v + sign * move[k] if k in move else v for k, v in enumerate(values)))
-            error = error + np.where(other == value, 0, np.abs(other / value - 1))
+
+    def moved(move: dict[int, Floats], sign: int) -> Floats:
+        return function.array(*(v + sign * move[k] if k in move else v for k, v in enumerate(values)))
+
+    corners = {group: (moved(move, -1), moved(move, 1)) for group, move in moves.items()}
+    # The true value lies between the two extreme corners, so their mean saves an evaluation.
+    value = corners[None][0] / 2 + corners[None][1] / 2 if None in corners else function.array(*values)
+    for other in chain.from_iterable(corners.values()):
+        error = error + np.where(other == value, 0, np.abs(other / value - 1))
     return value, error
 
 

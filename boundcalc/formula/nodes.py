@@ -44,6 +44,8 @@ class SpecialFunction(_Opaque, sympy.Function):
     exact_infinities: ClassVar[bool] = True
     #: Whether it has no jumps, so that it may be searched between the integers.
     continuous: ClassVar[bool] = False
+    #: The positions of the arguments of which only the floor or the ceiling counts.
+    rounds: ClassVar[tuple[int, ...]] = ()
     #: Whether `ball` is so slow that a search should locate its answer in floats first.
     costly: ClassVar[bool] = False
 

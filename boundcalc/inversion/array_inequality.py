@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import sympy
@@ -47,6 +48,15 @@ class ArrayInequality:
         self.has_steps = any(not call.continuous for call in special) or any(
             isinstance(call, sympy.floor | sympy.ceiling) for call in calls
         )
+        counts = [call.args[0] for call in calls if isinstance(call, sympy.floor | sympy.ceiling)]
+        counts += [call.args[position] for call in special for position in call.rounds]
+        counts = sorted((c for c in counts if inverse.target in c.free_symbols), key=sympy.default_sort_key)
+        #: Where steps are slow to evaluate: the numbers whose whole parts say which step a real target is on.
+        self.counts = (
+            FloatProgram(counts, [inverse.target, *parts])
+            if counts and not self.domain.integer and any(call.rounds for call in special)
+            else None
+        )
         self.is_continuous = not (self.has_steps or any(isinstance(call, Choice) for call in calls))
 
     @classmethod
@@ -85,6 +95,8 @@ class Points:
     applies: Mask
     low: FloatOrFloats
     high: FloatOrFloats
+    #: False on a staircase, where a secant has nothing to follow.
+    has_slope: bool = True
 
     def __len__(self) -> int:
         return len(self.applies)
@@ -95,7 +107,7 @@ class Points:
         domain = self.comparison.domain
         return np.maximum(self.low, SMALLEST) if domain.ends[0] >= 0 and not domain.integer else self.low
 
-    def subset(self, chosen: Indices) -> Points:
+    def subset(self, chosen: Indices) -> Self:
         parts = [part_of(part, chosen) for part in self.parts]
         low, high = part_of(self.low, chosen), part_of(self.high, chosen)
         return replace(self, parts=parts, applies=self.applies[chosen], low=low, high=high)
@@ -112,6 +124,11 @@ class Points:
         """Zero where the gap is, but in log scale if that is possible."""
         left, right = self.sides(x)
         return np.log(left / right) if self.comparison.has_one_sign else left - right
+
+    def gap_and_residual(self, x: Floats) -> tuple[Floats, Floats]:
+        left, right = self.sides(x)
+        gap = left - right
+        return gap, np.log(left / right) if self.comparison.has_one_sign else gap
 
     def measured(self, x: Floats, spread: float = 0.0) -> tuple[Floats, Floats]:
         """The gap, and a bound on its error that covers every real within a relative `spread` of x.
@@ -136,5 +153,34 @@ class Points:
         """Without a jump, the error is much the same as the `doubt` next door. An overflow is a jump."""
         if self.comparison.is_continuous:
             with suppress(FloatingPointError), np.errstate(over="raise"):
-                return self.gap(x) > 2 * doubt
+                return self.gap(x) > (2 * doubt if self.comparison.domain.integer else doubt)
         return self.fails(x)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Staircase(Points):
+    """Points that are taken to hold or fail on a whole step, so that a search evaluates each step once."""
+
+    #: Per point, the last step that held, and in a second row the last that failed.
+    seen: Floats
+
+    @classmethod
+    def of(cls, points: Points) -> Points:
+        """The points, for a search that looks for an edge at a jump."""
+        if points.comparison.counts is None:
+            return replace(points, has_slope=False)
+        return cls(**vars(points) | {"has_slope": False}, seen=np.full((2, len(points)), np.nan))
+
+    def subset(self, chosen: Indices) -> Self:
+        return replace(super().subset(chosen), seen=self.seen[:, chosen])
+
+    def gap_and_residual(self, x: Floats) -> tuple[Floats, Floats]:
+        assert self.comparison.counts is not None
+        counts = self.comparison.counts.plain(x, *(value for value, _ in self.parts))
+        step = sum(np.floor(count) * np.pi**place for place, count in enumerate(counts))
+        held, failed = step == self.seen
+        gap = np.where(held, -np.inf, np.inf)
+        if len(new := np.flatnonzero(~(held | failed))):
+            gap[new] = self.subset(new).gap(x[new])
+            self.seen[np.where(gap[new] <= 0, 0, 1), new] = part_of(step, new)
+        return gap, gap

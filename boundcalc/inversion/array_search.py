@@ -15,8 +15,8 @@ from boundcalc.formula.floats import FloatOrFloats
 from boundcalc.foundation.columns import Mask
 from boundcalc.foundation.exact import exact
 from boundcalc.foundation.matrices import Floats
-from boundcalc.inversion.array_inequality import SMALLEST, ArrayInequality, Points
-from boundcalc.inversion.array_roots import PILOT_WIDTH, Axis, Trend, bisected, by_secant
+from boundcalc.inversion.array_inequality import SMALLEST, ArrayInequality, Points, Staircase
+from boundcalc.inversion.array_roots import PILOT_WIDTH, Axis, Trend, bracketed, by_secant
 from boundcalc.inversion.batch import Attempt, Batch, Progress, point_at
 
 #: Where a formula is looked at in place of infinity.
@@ -30,13 +30,13 @@ Step = Callable[[ArrayInequality, Batch, int, Floats], Attempt]
 
 
 def from_trend(comparison: ArrayInequality, batch: Batch, sense: int, starts: Starts | None) -> Attempt:
-    """Solves a few points by bisection, and predicts the rest so well that a few secant steps suffice."""
+    """Solves a few points in brackets, and predicts the rest so well that a few secant steps suffice."""
     load, axis = comparison.on(batch), Axis(comparison.domain, comparison.has_steps)
     pilot = load(np.unique(np.linspace(0, batch.count - 1, 64 if batch.count < 6400 else 192).astype(int)))
     trend = Trend(
         pilot,
         axis,
-        bisected(pilot, axis, sense, starts(pilot) if starts else np.nan, stride=2, width=PILOT_WIDTH),
+        bracketed(pilot, axis, sense, starts(pilot) if starts else np.nan, stride=2, width=PILOT_WIDTH),
     )
 
     def attempt(chunk: slice) -> Progress:
@@ -44,26 +44,29 @@ def from_trend(comparison: ArrayInequality, batch: Batch, sense: int, starts: St
         if trend.has_slope:
             edges = by_secant(points, axis, t, slope)
         else:
-            edges = _bisected_from(axis.value(t), points, axis, sense, batch.tolerance)
+            edges = _bracketed_from(axis.value(t), Staircase.of(points), axis, sense, batch.tolerance)
         return _proved(points, edges, sense, batch.tolerance)
 
     return attempt
 
 
-def by_bisection(comparison: ArrayInequality, batch: Batch, sense: int, estimates: Floats) -> Attempt:
+def in_brackets(
+    comparison: ArrayInequality, batch: Batch, sense: int, estimates: Floats, at_jumps: bool = False
+) -> Attempt:
     load, axis = comparison.on(batch), Axis(comparison.domain, comparison.has_steps)
 
     def attempt(chunk: slice) -> Progress:
         points = load(chunk)
-        edges = _bisected_from(estimates[chunk], points, axis, sense, batch.tolerance)
+        searched = Staircase.of(points) if at_jumps else points
+        edges = _bracketed_from(estimates[chunk], searched, axis, sense, batch.tolerance)
         return _proved(points, edges, sense, batch.tolerance)
 
     return attempt
 
 
-def _bisected_from(estimates: Floats, points: Points, axis: Axis, sense: int, tolerance: float) -> Floats:
+def _bracketed_from(estimates: Floats, points: Points, axis: Axis, sense: int, tolerance: float) -> Floats:
     width = 1e-16 if points.comparison.domain.integer else tolerance
-    return bisected(points, axis, sense, estimates, stride=_NEAR_MISS, width=width)
+    return bracketed(points, axis, sense, estimates, stride=_NEAR_MISS, width=width)
 
 
 def _proved(points: Points, edges: Floats, sense: int, tolerance: float) -> Progress:
@@ -74,7 +77,7 @@ def _proved(points: Points, edges: Floats, sense: int, tolerance: float) -> Prog
         good = np.clip(np.ceil(edges - 1e-9) if sense > 0 else np.floor(edges + 1e-9), low, points.high)
         bad, at_end = good - sense, good == hard
     else:
-        reach = np.abs(edges) * (sense * tolerance)
+        reach = np.abs(edges) * (1.5 * sense * tolerance)
         good, bad = np.clip(edges + reach, low, points.high), edges - reach
         at_end = bad <= hard if sense > 0 else bad >= hard
     if at_end.any():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -23,14 +24,14 @@ from boundcalc.inversion.array_closed_form import ClosedForm
 from boundcalc.inversion.array_inequality import ArrayInequality
 from boundcalc.inversion.array_monotone import BoxProof
 from boundcalc.inversion.array_scan import BlockScan
-from boundcalc.inversion.array_search import Starts, Step, at_the_ends, by_bisection, from_trend, in_balls
+from boundcalc.inversion.array_search import Starts, Step, at_the_ends, from_trend, in_balls, in_brackets
 from boundcalc.inversion.batch import TOLERANCE, Attempt, Batch, Indices, InputColumn, Variables, point_at
 from boundcalc.inversion.inequality import Inequality, range_of
 from boundcalc.inversion.inverse import Dependence, Inverse
 from boundcalc.inversion.scalar import FLOAT_BITS, as_float, narrowed, solve_point
 from boundcalc.inversion.window import at_a_peak, best_in_window, into_window, onto_peak
 
-_CHUNK = 2**14  # larger temporaries go back to the system on each free, and fault in again
+_CHUNK = 2**15  # larger temporaries leave the processor's cache
 #: Where a scan starts if no envelope gives it a start.
 _SCAN_FROM = 2.0**40
 _Compiled = TypeVar("_Compiled")
@@ -184,7 +185,9 @@ class Sweep:
         left = self._after(first, batch, sense) if first else batch
         # What that step settles is proved over the whole range, and has no edge to look beyond.
         searched = (has_edge | self.pending)[batch.positions]
-        self._after(in_balls, self._after(by_bisection, left, sense), sense)
+        if self._compiled(ArrayInequality.as_written).counts is not None:
+            left = self._after(partial(in_brackets, at_jumps=True), left, sense)
+        self._after(in_balls, self._after(in_brackets, left, sense), sense)
         if shape is not Dependence.MONOTONE:
             self._prove_beyond(batch.where(searched), sense, shape)
 

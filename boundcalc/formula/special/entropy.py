@@ -46,11 +46,10 @@ def deviance(count: Floats, mean: Floats, gap: Floats) -> Floats:
     # The series of artanh (Loader 2000): its next term is under 1e-16 of the sum where it is used.
     series = square * (1 / 3 + square * (1 / 5 + square * (1 / 7 + square * (1 / 9 + square / 11))))
     quotient = count / mean
-    log_quotient = np.where(
-        (quotient > 1e-300) & (quotient < 1e300), np.log(quotient), np.log(count) - np.log(mean)
-    )
-    direct = np.where(count > 0, count * log_quotient, 0) - gap
-    return np.where(square < 1e-3, ratio * (gap + 2 * count * series), direct)
+    direct = count * np.log(quotient)
+    if not (is_ordinary := (quotient > 1e-300) & (quotient < 1e300)).all():
+        direct = np.where(is_ordinary, direct, np.where(count > 0, count * (np.log(count) - np.log(mean)), 0))
+    return np.where(square < 1e-3, ratio * (gap + 2 * count * series), direct - gap)
 
 
 def bennett_h_array(u: ArrayLike) -> Floats:

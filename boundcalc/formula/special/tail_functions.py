@@ -35,7 +35,7 @@ class _Probability(NamedFunction):
         forms = {"ball": staticmethod(log_ball), "array": staticmethod(cls.log_array)}
         forms["tracked"] = staticmethod(cls.log_tracked)
         shape = {"directions": cls.directions, "image": (-math.inf, 0.0), "accuracy": 2e-12}
-        shape["continuous"] = cls.continuous
+        shape |= {"continuous": cls.continuous, "rounds": cls.rounds}
         names = {"spelling": f"log_{cls.spelling}", "nargs": len(cls.directions), "__module__": __name__}
         cls._log = globals()[f"Log{cls.__name__}"] = type(
             f"Log{cls.__name__}", (NamedFunction,), forms | shape | names
@@ -75,7 +75,7 @@ def _log_binomial_tracked(
 class BinomialTail(_Probability):
     """P(Bin(n, p) >= k), called with (n, k, p)."""
 
-    spelling, nargs, directions = "binomial_tail", 3, (1, -1, 1)
+    spelling, nargs, directions, rounds = "binomial_tail", 3, (1, -1, 1), (0, 1)
     ball = staticmethod(binomial.binomial_tail_ball)
     log_array = staticmethod(binomial.log_binomial_tail_array)
     log_tracked = staticmethod(partial(_log_binomial_tracked, log_array=log_array, to_whole=np.ceil))
@@ -84,7 +84,7 @@ class BinomialTail(_Probability):
 class BinomialCdf(_Probability):
     """P(Bin(n, p) <= k), called with (n, k, p)."""
 
-    spelling, nargs, directions = "binomial_cdf", 3, (-1, 1, -1)
+    spelling, nargs, directions, rounds = "binomial_cdf", 3, (-1, 1, -1), (0, 1)
     ball, log_array = staticmethod(binomial.binomial_cdf_ball), staticmethod(binomial.log_binomial_cdf_array)
     log_tracked = staticmethod(partial(_log_binomial_tracked, log_array=log_array, to_whole=np.floor))
 
