@@ -24,6 +24,12 @@ class ClosedForm:
         solution = runnable(
             sympy.log(isolated.level, evaluate=False) if self._is_log else isolated.level, ranges
         )
+        whole = {name for name, domain in inverse.inequality.domains if domain.integer}
+        is_quotient = isolated.level.free_symbols <= whole and isolated.level.is_rational_function()
+        if self._is_integer and is_quotient and not self._is_log:
+            # Floats round a quotient of whole numbers exactly, if they are asked to round it at once.
+            upward = (self._sense > 0) != self._is_strict
+            solution = (sympy.ceiling if upward else sympy.floor)(solution, evaluate=False)
         # Only the absolute error of a log matters, so its terms may cancel, and are summed here.
         terms = [*solution.as_independent(*varying, as_Add=True)] if self._is_log else [solution]
         self._terms = len(terms)

@@ -89,14 +89,16 @@ def bracketed(
     allowed = np.full(len(t), _LONGEST_STEP)
     for _ in range(_BRACKET_STEPS):
         x = axis.value(t)
-        gap, residual = points.gap_and_residual(to_whole(x).clip(points.low, points.high) if is_integer else x)
+        tried = to_whole(x).clip(points.low, points.high) if is_integer else x
+        gap, residual = points.gap_and_residual(tried)
         # Several times as fast as numpy.where, which branches at each point.
         holds = (gap <= 0).astype(float)
         good, bad = holds * t + (1 - holds) * good, holds * bad + (1 - holds) * t
         halfway, grain = (good + bad) / 2 - t, axis.grain(x, width)
-        step, room = halfway.clip(-stride, stride), np.abs(halfway)
+        reach, room = stride + 2 * grain if is_integer else stride, np.abs(halfway)
+        step = np.minimum(np.maximum(halfway, -reach), reach) if stride < _WIDEST else halfway
         is_wide = 2 * room > grain
-        stride = min(max(4 * stride, _SECOND_STRIDE), _WIDEST)
+        stride = max(4 * stride, _SECOND_STRIDE)
         if points.has_slope:
             secant = residual * (t - before) / (last - residual)
             is_taken = ((share := secant / halfway) >= 0) & (share < 2) & (np.abs(secant) < allowed)

@@ -23,6 +23,8 @@ from boundcalc.inversion.batch import Attempt, Batch, Progress, point_at
 _FAR = 1e100
 #: A secant that stops a step too soon is about this far from the edge, in log scale.
 _NEAR_MISS = 2e-8
+#: A search for an integer that finds no edge ends beyond this.
+_LAST_INTEGER = 2.0**51
 #: Gives, for each point, a value of the target from which a search finds the right edge.
 Starts = Callable[[Points], Floats]
 #: Makes an attempt from a comparison, a batch, the sense, and the estimates that earlier attempts left.
@@ -75,6 +77,8 @@ def _proved(points: Points, edges: Floats, sense: int, tolerance: float) -> Prog
     hard = low if sense > 0 else points.high
     if domain.integer:
         good = np.clip(np.ceil(edges - 1e-9) if sense > 0 else np.floor(edges + 1e-9), low, points.high)
+        if not (is_found := np.abs(good) < _LAST_INTEGER).all():  # else no number would count as exact
+            good = np.where(is_found, good, np.clip(1, low, points.high))
         bad, at_end = good - sense, good == hard
     else:
         reach = np.abs(edges) * (1.5 * sense * tolerance)
@@ -94,8 +98,7 @@ def in_balls(comparison: ArrayInequality, batch: Batch, sense: int, estimates: F
     good = estimates + sense * grain
     bad = good - sense * (1 if inverse.domain.integer else 2 * (batch.tolerance * np.abs(good) + grain))
     is_inside = (np.minimum(good, bad) > batch.low) & (np.maximum(good, bad) < batch.high)
-    # A search for an integer that finds no edge ends just short of 2**52.
-    is_inside &= (good != bad) & (np.abs(good) < (2**51 if inverse.domain.integer else np.inf))
+    is_inside &= (good != bad) & (np.abs(good) < (_LAST_INTEGER if inverse.domain.integer else np.inf))
 
     def is_edge(index: int) -> bool:
         values = point_at(batch.values, index)

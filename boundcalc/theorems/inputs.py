@@ -51,9 +51,12 @@ class CheckedArray(NamedTuple):
             array = (array if array.shape == shape else np.broadcast_to(array, shape)).reshape(-1)
             return array if chosen is None else array[chosen]
 
+        typed = np.broadcast_to(self.typed, shape)
+
         def exact(index: int) -> Real:
-            value = np.broadcast_to(self.typed, shape).flat[index if chosen is None else chosen[index]]
-            return read_number(value, self.parameter.name, self.parameter)
+            value = typed.flat[index if chosen is None else chosen[index]]
+            is_plain = type(value) in (np.float64, np.int64)  # which are read far faster as Python's own
+            return read_number(value.item() if is_plain else value, self.parameter.name, self.parameter)
 
         return InputColumn(
             (flat(self.floats), flat(self.error) if np.ndim(self.error) else self.error), exact

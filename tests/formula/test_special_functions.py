@@ -55,6 +55,7 @@ POINTS = {
     "bennett_h_inverse": lambda rng: (log_uniform(rng, -20, 20),),
     "kl": lambda rng: ((p := rate(rng)) * (1 - log_uniform(rng, -12, 0)), p)[:: rng.choice([-1, 1])],
     "coin_proxy": lambda rng: (rng.choice([rate(rng, 30), 0.5 + rng.normal() * log_uniform(rng, -17, -1)]),),
+    "collision": lambda rng: (n := int(log_uniform(rng, 0, 2.7)), n + int(1e17 ** rng.random() ** 3) // 32),
     "kl_inverse": inverse_point,
     "kl_gap_inverse": inverse_point,
     "normal_tail": lambda rng: (rng.uniform(-5, 35),),

@@ -5,6 +5,7 @@ import math
 import mpmath
 import numpy as np
 import pytest
+from scipy.special import rel_entr
 from scipy.stats import binom
 
 import boundcalc as bc
@@ -158,3 +159,48 @@ def test_a_whole_power_less_one_leaves_no_point_in_doubt(monkeypatch):
     cells = np.arange(2, 9)  # at a scale above 1 the power is 1, and only ln ceil(2 radius/scale) is left
     found = entry.solve("scale", value=np.log(cells + 0.5), radius=50, dim=cells % 3 + 1)
     assert found == pytest.approx(100 / cells, rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("condition", "greatest"),
+    [
+        ("2*k <= n", lambda n: n // 2),
+        ("3*k < n", lambda n: (n - 1) // 3),
+        ("log(k) <= n/7", lambda n: math.floor(math.exp(n / 7))),
+    ],
+)
+def test_a_whole_limit_is_rounded_exactly(condition, greatest, solved_alone):
+    whole = str(catalog.hoeffding.parameters["n"].domain)
+    bound = bc.define(
+        "limited",
+        quantity="a share of {n}",
+        value="k/1e9 + 1/n",
+        requires=[condition],
+        parameters={"k": whole},
+    )
+    sizes = range(8, 60)
+    assert bound.solve("k", n=sizes, value=1).tolist() == list(map(greatest, sizes))
+    assert not solved_alone
+
+
+def test_edges_at_jumps_and_between_them_in_one_array(solved_alone):
+    """The Bentkus term is a staircase in the total, and Hoeffding's term is smooth."""
+    rng = np.random.default_rng(6)
+    n, eps, delta = rng.integers(50, 500, 200), rng.uniform(0.2, 0.4, 200), 10 ** rng.uniform(-4, -1, 200)
+    found = catalog.hoeffding_bentkus.solve("total", n=n, eps=eps, delta=delta)
+
+    def tail(total):
+        smooth = np.exp(-n * (rel_entr(total / n, eps) + rel_entr(1 - total / n, 1 - eps)))
+        return np.minimum(smooth, np.e * binom.cdf(np.ceil(total), n, eps))
+
+    assert (tail(found) <= delta).all() and (tail(found * (1 + 1e-9)) > delta).all()
+    assert 0 < np.isclose(found, found.round(), rtol=1e-8).sum() < 200
+    assert not solved_alone
+
+
+def test_birthdays_among_many_values_stay_in_floats(solved_alone):
+    n = np.array([2, 23, 10**4, 10**9])
+    with mpmath.workdps(80):
+        expected = [float(1 - mpmath.ff(2**64, k) / mpmath.mpf(2) ** (64 * k)) for k in n.tolist()]
+    assert catalog.birthday.solve("value", n=n, values=2**64) == pytest.approx(expected, rel=1e-9, abs=0)
+    assert not solved_alone

@@ -172,6 +172,7 @@ ORACLES = {
     "bennett_h": bennett_h,
     "bennett_h_inverse": bennett_h_inverse,
     "coin_proxy": lambda p: mpf(1) / 4 if 2 * p == 1 else (1 - 2 * p) / (2 * mp.log((1 - p) / p)),
+    "collision": lambda n, v: -mp.expm1(mp.fsum(mp.log1p(-taken / v) for taken in range(int(n)))),
     "kl": kl,
     "kl_gap_inverse": kl_gap_inverse,
     "kl_inverse": lambda q, c: q + kl_gap_inverse(q, c),

@@ -21,6 +21,7 @@ from numpy.typing import ArrayLike
 
 from boundcalc.formula.special.enclosures import clipped, may_lie_in, monotone_hull
 from boundcalc.formula.special.entropy import deviance, in_chunks
+from boundcalc.formula.special.factorial import stirling_error
 from boundcalc.foundation.exact import Real
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import working_precision
@@ -29,10 +30,6 @@ _NODES = 28
 _DEPTH = 37.0  # the integrand is dropped below exp(-_DEPTH)
 _EXACT_TERMS = 256
 _EXACT_BITS = 4096
-_SMALL_STIRLING = np.array(
-    [0.0]
-    + [math.lgamma(k + 1) - (k + 0.5) * math.log(k) + k - math.log(2 * math.pi) / 2 for k in range(1, 16)]
-)
 
 
 @dataclass(frozen=True)
@@ -62,7 +59,8 @@ class Counts:
         """ln P(B = k), by the saddle-point form of Loader 2000."""
         k, m = self.hits, self.misses
         exponent = deviance(k, self.mean_hits, self.gap) + deviance(m, self.mean_misses, -self.gap)
-        front = _stirling(k + m) - _stirling(k) - _stirling(m) + np.log((1 / k + 1 / m) / (2 * math.pi)) / 2
+        front = stirling_error(k + m) - stirling_error(k) - stirling_error(m)
+        front += np.log((1 / k + 1 / m) / (2 * math.pi)) / 2
         return np.where((k > 0) & (m > 0), front, 0) - exponent
 
     def integrand(self) -> tuple[Floats, Floats]:
@@ -106,13 +104,6 @@ class Counts:
             result = np.where(below, np.log1p(-np.exp(log_outer)), log_outer)
         certain = (k <= 0) | ((self.mean_misses <= 0) & (m >= 0))
         return np.where(certain, 0, np.where((m < 0) | (self.mean_hits <= 0), -np.inf, result))
-
-
-def _stirling(k: Floats) -> Floats:
-    """ln k! less Stirling's approximation to it, for whole k."""
-    s = 1 / (k * k)
-    series = (1 / 12 - s * (1 / 360 - s * (1 / 1260 - s * (1 / 1680 - s / 1188)))) / k
-    return np.where(k < 16, _SMALL_STIRLING[np.fmax(np.fmin(k, 15), 0).astype(int)], series)
 
 
 def _log1p_deficit(x: Floats) -> Floats:

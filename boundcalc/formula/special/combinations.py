@@ -1,4 +1,4 @@
-"""The binomial coefficient, continued between the integers by the gamma function."""
+"""The binomial coefficient, continued between the integers by the gamma function, and birthdays."""
 
 from __future__ import annotations
 
@@ -13,6 +13,9 @@ from boundcalc.formula.intervals import EVERYTHING
 from boundcalc.formula.named import NamedFunction
 from boundcalc.formula.nodes import SpecialFunction
 from boundcalc.formula.rewriting import extreme
+from boundcalc.formula.special.enclosures import lost_bits
+from boundcalc.formula.special.entropy import deviance, in_chunks
+from boundcalc.formula.special.factorial import stirling_error
 from boundcalc.foundation.exact import Real
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import working_precision
@@ -31,16 +34,12 @@ def _log_array(left: Floats, taken: Floats) -> Floats:
     is_defined = np.greater_equal(left, 0) & np.greater_equal(taken, 0)
     a, b, excess = np.add(left, 0.0), np.add(taken, 0.0), np.zeros(())
     for _ in range(2):
-        is_small = a < 16
-        excess = excess + is_small * sum(np.log1p(b / (a + step)) for step in range(1, 17))
+        if np.any(is_small := a < 16):
+            excess = excess + is_small * sum(np.log1p(b / (a + step)) for step in range(1, 17))
         a, b = b, a + 16 * is_small
     main = a * np.log1p(b / a) + b * np.log1p(a / b) + np.log((1 / a + 1 / b) / (2 * math.pi)) / 2
-    return np.where(is_defined, main + _stirling(a + b) - _stirling(a) - _stirling(b) - excess, np.nan)
-
-
-def _stirling(x: Floats) -> Floats:
-    y = 1 / x / x
-    return (1 / 12 - (1 / 360 - (1 / 1260 - (1 / 1680 - y / 1188) * y) * y) * y) / x
+    error = stirling_error(a + b) - stirling_error(a) - stirling_error(b)
+    return np.where(is_defined, main + error - excess, np.nan)
 
 
 class Binomial(NamedFunction):
@@ -89,3 +88,34 @@ class BinomialRoot(SpecialFunction):
     @staticmethod
     def array(m: Floats, k: Floats) -> Floats:
         return np.exp(_log_array(m, k) / np.maximum(k, 1))
+
+
+class Collision(NamedFunction):
+    """1 - n! C(v, n)/v**n, of whole (n, v) with 1 <= n <= v: the chance that n draws from v values repeat.
+
+    Written out, its parts overflow, and it cancels wherever the chance is small.
+    """
+
+    exact_zeros = True
+    spelling, nargs, directions, image, accuracy = "collision", 2, (1, -1), (0.0, 1.0), 2e-13
+
+    @staticmethod
+    def ball(n: Real, v: Real) -> Real:
+        if not (n >= 1 and v >= n and arb(v).is_finite()):
+            return arb.nan()
+        if type(n) is type(v) is fmpq and n.q == 1 and (n - 1) * v.height_bits() <= 32 * ctx.prec:
+            return 1 - math.prod((1 - taken / v for taken in range(1, int(n.p))), start=fmpq(1))
+        with working_precision(ctx.prec + 2 * lost_bits(1 / v) + 16):
+            return -(arb(v).lgamma() - arb(v - n + 1).lgamma() - (n - 1) * arb(v).log()).expm1()
+
+    @staticmethod
+    def array(n: Floats, v: Floats) -> Floats:
+        def chance(n: Floats, v: Floats) -> Floats:
+            left = v - n
+            rest = np.where(left > 0, -np.log1p(-n / v) / 2 - stirling_error(left), np.log(math.tau * v) / 2)
+            value = -np.expm1(rest + stirling_error(v) - deviance(left, v, -n))
+            # Past 1e150 values, a square in the deviance underflows.
+            is_known = (n >= 1) & (left >= 0) & (v < 1e150) & (n == np.floor(n)) & (v == np.floor(v))
+            return np.where(is_known, np.where(n == 1, 0, value), np.nan)
+
+        return in_chunks(chance, n, v)

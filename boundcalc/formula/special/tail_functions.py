@@ -136,7 +136,7 @@ class NormalTail(_Probability):
         ((z, error),) = arguments
         # By Mills' ratio, the elasticity of ln Q is at most 2 for z >= 0, and 2 (1 + z^2) below.
         gain = 2 + 2 * np.minimum(z, 0) ** 2
-        return normal.log_normal_tail_array(z), gain * (error + 2e-15)
+        return normal.log_normal_tail_array(z), gain * (error + 6e-16)
 
     def inverse(self, position: int, level: sympy.Expr) -> tuple[sympy.Expr, list[sympy.Expr]]:
         return NormalQuantile(level), [level, 1 - level]
@@ -159,6 +159,11 @@ class NormalShortfall(NamedFunction):
     continuous = True
     spelling, nargs, directions, image, accuracy = "normal_shortfall", 1, (-1,), (0.0, math.inf), 1e-13
     ball, array = staticmethod(normal.normal_shortfall_ball), staticmethod(normal.normal_shortfall_array)
+
+    @classmethod
+    def tracked(cls, delta: Tracked) -> Tracked | None:
+        # The elasticity is z/shortfall - 1, where z is the quantile, which is negative only past 1/2.
+        return (cls.array(delta[0]), cls.accuracy + delta[1]) if np.all(delta[0] <= 0.5) else None
 
 
 class Zeta(NamedFunction):
