@@ -26,7 +26,7 @@ class Axis:
 
     def __init__(self, domain: Domain, has_steps: bool) -> None:
         self._is_log = domain.ends[0] >= (1 if domain.integer else 0)
-        self._is_integer = domain.integer
+        self.is_integer = domain.integer
         self._far = 2.0**52 if domain.integer else 1e300
         #: A formula with steps may mean nothing between the integers.
         self.is_discrete = domain.integer and has_steps
@@ -52,15 +52,15 @@ class Axis:
 
     def close_enough(self, x: Floats) -> FloatOrFloats:
         """An error in the coordinate that will seldom spoil the proof."""
-        return 1e-4 / x if self._is_integer and self._is_log else 6e-11 * self.unit(x)
+        return 1e-4 / x if self.is_integer and self._is_log else 6e-11 * self.unit(x)
 
     def unit(self, x: Floats) -> FloatOrFloats:
         """About how far the coordinate moves for each relative change in a real x. Near 0, asinh x is x."""
-        return 1.0 if self._is_log or self._is_integer else np.minimum(np.abs(x), 1)
+        return 1.0 if self._is_log or self.is_integer else np.minimum(np.abs(x), 1)
 
     def grain(self, x: Floats, width: float) -> FloatOrFloats:
         """The width of a bracket that places x to a relative `width`, or within half an integer."""
-        return (0.45 / (np.abs(x) + 1)).clip(width, 1) if self._is_integer else width * self.unit(x)
+        return (0.45 / (np.abs(x) + 1)).clip(width, 1) if self.is_integer else width * self.unit(x)
 
     def above(self, t: Floats, distance: float) -> Floats:
         """A coordinate so much higher, or the next integer's if that is further."""
@@ -77,7 +77,7 @@ def bracketed(
     From `start`, strides grow until they cross the edge, and from then on each halves the bracket. A secant
     step is taken instead wherever it stays inside and such steps keep shrinking (Brent's safeguard).
     """
-    is_integer = points.comparison.domain.integer
+    is_integer = axis.is_integer
     low, high = axis.ends(points)
     good, bad = (np.broadcast_to(end, len(points)) for end in (high, low)[::sense])
     t = np.clip(axis.coordinate(start), low, high)
@@ -182,6 +182,7 @@ def by_secant(points: Points, axis: Axis, t: Floats, slope: Floats) -> Floats:
         following, x = axis.snapped(np.where(stuck, axis.above(t, 1e-6), following))
     edges, moved = np.empty(len(t)), following - t
     active: Indices | slice = slice(None)
+    earlier: Floats | None = None
     for _ in range(_SECANT_STEPS):
         before, residual, t = residual, points.residual(x), following
         step = residual * moved
@@ -190,8 +191,9 @@ def by_secant(points: Points, axis: Axis, t: Floats, slope: Floats) -> Floats:
             step[is_level] = 0 if points.comparison.counts else (moved * (np.abs(moved) > 1e-9))[is_level]
         edge = t + step
         following, x = axis.snapped(edge.clip(low, high, out=edge))
-        # The error left by a secant step is about its product with the step before.
-        error, moved = np.multiply(step, moved, out=step), following - t
+        # A secant leaves an error of about its last two steps times a curvature, which three steps measure.
+        error = step * (moved if earlier is None else step / earlier)
+        earlier, moved = None if axis.is_integer else moved, following - t
         moving = (np.abs(error, out=error) > axis.close_enough(x)) & (moved != 0)
         if (count := np.count_nonzero(moving)) < 0.6 * len(t):
             edges[active] = axis.value(edge) if axis.is_discrete else x
@@ -199,8 +201,8 @@ def by_secant(points: Points, axis: Axis, t: Floats, slope: Floats) -> Floats:
                 return edges
             kept = np.flatnonzero(moving)
             points, active = points.subset(kept), kept if isinstance(active, slice) else active[kept]
-            moved, following, x, residual, low, high = (
-                part_of(array, kept) for array in (moved, following, x, residual, low, high)
+            earlier, moved, following, x, residual, low, high = (
+                part_of(array, kept) for array in (earlier, moved, following, x, residual, low, high)
             )
     edges[active] = x
     return edges
