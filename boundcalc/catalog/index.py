@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tomllib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -54,6 +55,7 @@ class Summary:
     title: str
     #: The names of its terms. An expression in X, with no samples listed, goes by its text.
     quantity: str
+    is_expression: bool
     hypotheses: frozenset[str]
     direction: str
     #: Whether its proof is Markov's inequality on a convex function of the sum. Such a bound carries over
@@ -77,6 +79,7 @@ def summary(entry_id: str) -> Summary:
         kind=reader.get("kind", str, "bound") if direction == "upper" else "lower bound",
         title=reader.get("title", str),
         quantity=about.get("name", UNNAMED if "samples" in about else about.get("expression", UNNAMED)),
+        is_expression="expression" in about and about.keys().isdisjoint(("name", "samples")),
         hypotheses=frozenset(
             UNNAMED if "text" in term else term["name"] for term in hypothesis_tables(reader).values()
         ),
@@ -86,13 +89,18 @@ def summary(entry_id: str) -> Summary:
 
 
 def summaries_about(quantity: str) -> tuple[Summary, ...]:
-    """Those of the entries on one quantity. Parsing is the slow part, so a file must mention it first."""
-    mentioning = (entry_id for entry_id in paths() if quantity in _text(entry_id))
-    return tuple(entry for entry in map(summary, mentioning) if entry.quantity == quantity)
+    """Those of the entries on one quantity."""
+    return tuple(entry for entry in _mentioning(quantity) if entry.quantity == quantity)
 
 
-def summaries() -> list[Summary]:
-    return [summary(entry_id) for entry_id in paths()]
+def summaries_of_expressions() -> tuple[Summary, ...]:
+    """Those of the entries whose quantity is written as an expression in X."""
+    return tuple(entry for entry in _mentioning("expression") if entry.is_expression)
+
+
+def _mentioning(word: str) -> Iterator[Summary]:
+    """Parsing is the slow part, so a file must hold the word first."""
+    return (summary(entry_id) for entry_id in paths() if word in _text(entry_id))
 
 
 def get(entry_id: str) -> Entry:

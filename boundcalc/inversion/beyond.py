@@ -12,6 +12,7 @@ from boundcalc.errors import BoundError
 from boundcalc.formula import intervals
 from boundcalc.formula.floats import separated
 from boundcalc.formula.intervals import Range
+from boundcalc.formula.special.tail_functions import BinomialCdf, BinomialTail, HingeBound, SquaredHingeBound
 from boundcalc.foundation.domains import Domain
 from boundcalc.foundation.exact import Real, midpoint
 from boundcalc.foundation.precision import working_precision
@@ -19,6 +20,8 @@ from boundcalc.inversion.bracketing import Search
 from boundcalc.inversion.inverse import Inverse
 
 _MAX_PIECES = 400
+#: After so many pieces, a run of integers that is this short is scanned and not split again.
+_SCAN_AFTER, _SHORT_RUN = 60, 1024
 _MAX_SCAN = 1_000_000
 _RIGOROUS_COST = 400  # a point that floats cannot settle counts as this many
 
@@ -27,14 +30,23 @@ class Undecided(BoundError):
     """The inequality holds at a point, and could be neither proved nor refuted beyond it."""
 
 
-def failure_beyond(inverse: Inverse, box: Sequence[Range], search: Search, start: fmpq) -> fmpq | None:
+def reach_of(inverse: Inverse) -> fmpq | None:
+    """How far to look along a count of unknown effect. A binomial law of 2**2000 trials takes seconds."""
+    calls = inverse.inequality.left.atoms(BinomialTail, BinomialCdf, HingeBound, SquaredHingeBound)
+    counts_trials = any(inverse.target in call.args[0].free_symbols for call in calls)
+    return fmpq(2**128) if counts_trials and not inverse.expected.declared else None
+
+
+def failure_beyond(
+    inverse: Inverse, values: Sequence[Real], box: Sequence[Range], search: Search, start: fmpq
+) -> fmpq | None:
     """A point past `start` at which the inequality fails, or None once it is proved that there is none.
 
     The range is split until each piece is monotone with its worst end tested, or is bounded below zero.
     """
     sense, domain = search.sense, search.domain
     pieces = [(start, domain.high if sense > 0 else domain.low, False)]  # the near end is known to hold
-    for _ in range(_MAX_PIECES):
+    for count in range(_MAX_PIECES):
         if not pieces:
             return None
         near, far, far_holds = pieces.pop()
@@ -48,10 +60,16 @@ def failure_beyond(inverse: Inverse, box: Sequence[Range], search: Search, start
             continue
         if inverse.holds_despite_steps(piece, ends[0], sense):
             continue
+        if domain.integer and count > _SCAN_AFTER and far is not None and abs(far - near) <= _SHORT_RUN:
+            low, high = sorted((near, far))
+            if high < 2**53:
+                if (failure := last_failure_below(inverse, values, Domain(low), high + 1)) >= low:
+                    return failure
+                continue
         middle = _between(near, far, sense, domain.integer)
         if not search.probe(middle).holds:
             return middle
-        if far is None and abs(middle) > 10**300:
+        if far is None and abs(middle) > (reach_of(inverse) or 10**300):
             break
         pieces += [(near, middle, True), (middle, far, far_holds)]
     raise Undecided(

@@ -12,6 +12,7 @@ from sympy.printing.printer import Printer
 
 from boundcalc.errors import BoundError
 from boundcalc.formula import intervals as iv
+from boundcalc.formula.construction import substitute
 from boundcalc.formula.floats import ROUNDING, Tracked
 from boundcalc.formula.intervals import Span
 from boundcalc.formula.named import NamedBinder
@@ -58,7 +59,7 @@ def solution(inverse: Inverse, *, everywhere: bool = False) -> sympy.Expr:
     low, high = (
         s * sympy.oo if end is None else rational(end) for s, end in ((-1, domain.low), (1, domain.high))
     )
-    left, right = (side.xreplace({target: x}) for side in (inequality.left, inequality.right))
+    left, right = (substitute(side, {target: x}) for side in (inequality.left, inequality.right))
     body, level = (left - right, sympy.S.Zero) if x in right.free_symbols else (left, right)
     return (Root if sense > 0 else LastRoot)(body, x, level, low, high)
 

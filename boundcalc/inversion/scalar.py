@@ -24,7 +24,7 @@ from boundcalc.foundation.exact import (
     nearest_float,
 )
 from boundcalc.foundation.precision import BASE_BITS, working_precision
-from boundcalc.inversion.beyond import Undecided, failure_beyond, last_failure_below
+from boundcalc.inversion.beyond import Undecided, failure_beyond, last_failure_below, reach_of
 from boundcalc.inversion.bracketing import Search, interior_point
 from boundcalc.inversion.guessing import float_guess
 from boundcalc.inversion.inequality import range_of
@@ -188,17 +188,26 @@ def _searched(inverse: Inverse, values: Sequence[Real], domain: Domain, bits: in
 
     search = Search(judge, domain, sense, bits)
     guess = float_guess(inverse, values, domain, sense) if inverse.inequality.is_slow else None
-    good, bad = search.edge(interior_point(domain)) if guess is None else search.edge(guess, from_guess=True)
+    reach = reach_of(inverse) if shape is Dependence.UNPROVED else None
+    if reach and domain.high is None and reach in domain:
+        walk = Search(judge, replace(domain, high=reach, high_closed=True), sense, bits)
+    else:
+        walk = search
+    good, bad = walk.edge(interior_point(domain)) if guess is None else walk.edge(guess, from_guess=True)
+    if good and not bad and sense < 0 and walk is not search:
+        if inverse.gap_over(box).value[1] <= 0:
+            return Edge(arb.pos_inf(), sense)
+        raise too_far(inverse, f"lies beyond {float(good.x):.0e}, which is as far as this search goes")
     while good is not None and shape is Dependence.UNPROVED:
         try:
-            failure = failure_beyond(inverse, box, search, good.x)
+            failure = failure_beyond(inverse, values, box, search, good.x)
         except Undecided:
             if inverse.expected.declared:
                 break
             raise
         if failure is None:
             break
-        good, bad = search.edge(failure)
+        good, bad = walk.edge(failure)
     if good is None:
         assert bad is not None
         return Edge(None, sense, bad.x)

@@ -25,13 +25,13 @@ from boundcalc.quantities.pieces import piece_routes, times_slope
 from boundcalc.quantities.probing import probe
 from boundcalc.quantities.quantity import Quantity
 from boundcalc.quantities.ratios import ratio_routes
-from boundcalc.quantities.route import Route, best_of, figure
+from boundcalc.quantities.route import Route, best_of, inline
 from boundcalc.quantities.rows import Rows, Unprovable, listed
 from boundcalc.quantities.single import catalog_routes, root_routes, statistic_routes
 from boundcalc.quantities.smooth import Surface, difference_routes, tangent_routes
 from boundcalc.theorems import Bound, Form, Statement
-from boundcalc.theorems.best import BEST_ROUTE, ROUTE, BestBound
-from boundcalc.theorems.steps import Derivation, derived_from
+from boundcalc.theorems.best import BestBound
+from boundcalc.theorems.steps import BEST_ROUTE, ROUTE, Derivation, derived_from
 from boundcalc.vocabulary import statistics as nodes
 from boundcalc.vocabulary.samples import N
 from boundcalc.vocabulary.statistics import Statistic, statistics_in
@@ -87,7 +87,7 @@ def _all_routes(groundwork: Groundwork) -> list[Route]:
     if not formula.has(Statistic):
         raise _no_error(written)
     routes = _Search(rows).routes_for(formula)
-    reason = "" if named(formula) == named(written) else f"It equals {named(formula)}."
+    reason = "" if named(formula) == named(written) else f"It equals {inline(formula)}."
     distinct = {tuple(each.tails[side] for side in SIDES): each for each in reversed(routes)}
     return [
         replace(each.explained(each.method, reason), part=written) for each in reversed(distinct.values())
@@ -118,7 +118,7 @@ class _Search:
         if rest == formula:
             return self._tried(formula)
         box, size = self._rows.box, self._rows.box.size(factor)
-        note = "" if factor == 1 else f"Its error is {figure(factor)} times that of {named(rest)}."
+        note = "" if factor == 1 else f"Its error is {inline(factor)} times that of {inline(rest)}."
         return [
             replace(
                 route.explained(route.method, note),
@@ -260,8 +260,9 @@ class _Writer:
         whole = replace(
             routes[0], tails=best_of(routes), reason=reason, is_strict=any(r.is_strict for r in routes)
         )
-        title = f"Derived bound on {named(whole.part)}"
-        return self._stated(BestBound, whole, "derived", title, BEST_ROUTE, tuple(map(self.bound, routes)))
+        return self._stated(
+            BestBound, whole, "derived", "Derived bound", BEST_ROUTE, tuple(map(self.bound, routes))
+        )
 
     def _signed(self, tail: sympy.Expr) -> sympy.Expr:
         """Without the absolute values that roots leave around positive parameters."""

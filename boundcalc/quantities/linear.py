@@ -12,7 +12,7 @@ from boundcalc.catalog import index
 from boundcalc.formula.construction import build, substitute
 from boundcalc.formula.symbols import symbol
 from boundcalc.quantities.ranges import ZERO, rounded, total
-from boundcalc.quantities.route import Route, figure, for_mean, matched
+from boundcalc.quantities.route import Route, for_mean, inline, matched
 from boundcalc.quantities.rows import Limits, Rows, Unprovable, added_roots, summed, times
 from boundcalc.vocabulary import statistics as nodes
 from boundcalc.vocabulary.facts import Facts
@@ -68,14 +68,14 @@ class Blocks:
     def words(self) -> str:
         if any(order_of(statistic) > 1 for statistic in self.repeats):
             return (
-                f"is an average, over the orders of the rows, of means of {figure(self.count)} independent "
+                f"is an average, over the orders of the rows, of means of {inline(self.count)} independent "
                 "terms, so a bound that comes from a convex function carries over (Hoeffding 1963)"
             )
         if self.convex_only:
             return "obeys the bounds that come from a convex function, as with replacement (Hoeffding 1963)"
         if max(self.repeats.values()) > 1:
-            return f"is the mean of {figure(self.count)} independent blocks, each with rows of every sample"
-        return f"is the mean of {figure(self.count)} {'rows' if self.population else 'independent rows'}"
+            return f"is the mean of {inline(self.count)} independent blocks, each with rows of every sample"
+        return f"is the mean of {inline(self.count)} {'rows' if self.population else 'independent rows'}"
 
 
 def blocks_of(rows: Rows, statistics: list[Statistic]) -> Blocks | None:
@@ -162,9 +162,9 @@ def _unequal_routes(rows: Rows, terms: Terms, subject: str) -> list[Route]:
         False, None if reach.is_infinite else (-b, b), (ZERO, ZERO), v, None if proxy.is_infinite else p
     )
     limits = {"variance": variance, "variance proxy": proxy, "greatest deviation of a term": reach}
-    known = ", ".join(f"{name} {figure(rounded(x))}" for name, x in limits.items() if not x.is_infinite)
+    known = ", ".join(f"{name} {inline(rounded(x))}" for name, x in limits.items() if not x.is_infinite)
     reason = (
-        f"{subject} is a sum of {figure(count)} independent terms, or an average of such sums, with {known}."
+        f"{subject} is a sum of {inline(count)} independent terms, or an average of such sums, with {known}."
     )
     routes = []
     for route in matched("mean_deviation", facts, k, convex_only=True, variance=v):

@@ -21,7 +21,7 @@ from boundcalc.quantities.route import (
     at_level,
     best_of,
     elementary,
-    figure,
+    inline,
     joined,
     resting_on,
 )
@@ -161,7 +161,7 @@ def _by_slopes(
             side: sympy.Add(*(at_level(tails[side], EPS / len(each)) for tails in each)) for side in SIDES
         }
 
-    limits = "" if len(sizes) > 4 else f" ({', '.join(map(figure, sizes))})"
+    limits = "" if len(sizes) > 4 else f" ({', '.join(map(inline, sizes))})"
     reason = f"By the mean value theorem, each part's error counts times the steepest slope{limits}."
     reason = "The errors of the parts add." if formula.is_Add else reason
     if len(moving) < 2:

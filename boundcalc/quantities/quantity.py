@@ -29,7 +29,6 @@ from boundcalc.vocabulary.expressions import Expression, Function, expression_of
 from boundcalc.vocabulary.sample_arguments import read_limit
 from boundcalc.vocabulary.samples import Sample
 from boundcalc.vocabulary.well_formed import (
-    named,
     require_quantity,
     require_statistic,
 )
@@ -243,7 +242,7 @@ class Quantity:
         constants = sorted(names_in(claimed) - about.parameters.keys())
         return Bound(
             id="conjecture",
-            title=f"Conjecture on {named(self.expression.formula)}",
+            title="Conjectured bound",
             source="conjecture",
             quantity=about.quantity,
             hypotheses=about.hypotheses,

@@ -9,10 +9,9 @@ import sympy
 from boundcalc.quantities.linear import blocks_of, row_formula
 from boundcalc.quantities.normal_form import quotient, row_form
 from boundcalc.quantities.ranges import EVERYTHING, INFINITY, ONE, ZERO, SymbolicRange, Undefined
-from boundcalc.quantities.route import EPS, Route, figure
+from boundcalc.quantities.route import EPS, Route, inline
 from boundcalc.quantities.rows import Limits, Rows, root
 from boundcalc.vocabulary.statistics import statistics_in
-from boundcalc.vocabulary.well_formed import named
 
 #: Limits on a share, such as a precision or an F-score, that interval arithmetic on the quotient misses.
 _SHARES = tuple(sympy.Rational(1, count) for count in (4, 3, 2, 1))
@@ -42,18 +41,19 @@ def ratio_routes(rows: Rows, formula: sympy.Expr) -> list[Route]:
     bounds = ZERO, box.greatest(first.width, last.width)
     variance, proxy = box.greatest(first.variance, last.variance), box.greatest(first.proxy, last.proxy)
     residual = Limits(bounds, bounds, variance, proxy).unplaced()
-    low, high = map(figure, ends)
-    parts = f"N = {named(above)} and D = {named(below)}, the true ratio r lies in [{low}, {high}]"
+    low, high = map(inline, ends)
+    parts = f"$N$ for {inline(above)} and $D$ for {inline(below)}, the true ratio $r$ is {low} to {high}"
     routes = []
     if box.is_positive(least):
-        reason = f"With {parts}. The error is mean(N - r D)/mean(D), and D is at least {figure(least)}."
+        reason = f"With {parts}. The error is the mean of $N - r D$ over that of $D$, "
+        reason += f"and $D$ is at least {inline(least)}."
         routes += [r.at(EPS * least).explained("ratio", reason) for r in blocks.routes(residual)]
     if least != least_mean and not (variance.is_infinite or divisor.variance.is_infinite or variance == 0):
         shifted, level = _with_shift(rows, residual, divisor)
         reason = (
-            f"With {parts}. An error of eps needs mean(N - (r + eps) D) >= 0, whose expectation is at most "
-            f"-eps E[D]; likewise below; and E[D] is at least {figure(least_mean)}. "
-            "A mean(D) of 0 is a failure."
+            f"With {parts}. An error of `eps` needs $N - (r + `eps`) D$ to have a mean of 0 or more, "
+            r"and its expectation is at most $-`eps` \, \mathbb{E}[D]$; likewise below; and $\mathbb{E}[D]$ "
+            f"is at least {inline(least_mean)}. It is a failure if $D$ has a sample mean of 0."
         )
         for route in blocks.routes(shifted):  # each side has a column of its own
             tails = {**route.tails, "two": route.tails["upper"] + route.tails["lower"]}

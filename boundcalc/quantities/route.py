@@ -27,6 +27,7 @@ from boundcalc.theorems.parameters import ASKED, STANDARD
 from boundcalc.vocabulary.facts import Facts
 from boundcalc.vocabulary.samples import N, mapped, numeric
 from boundcalc.vocabulary.statistics import order_of, statistics_in
+from boundcalc.vocabulary.well_formed import named
 
 EPS = symbol("eps")
 Tails = Mapping[Side, sympy.Expr]
@@ -98,6 +99,13 @@ def figure(value: sympy.Expr) -> str:
     return show(exact(value)) if value.is_Rational and value.q > 64 else printing.text(value)
 
 
+def inline(value: sympy.Expr) -> str:
+    """A value or a part of the quantity in a reason, marked as a formula where it can be read back."""
+    if value.is_Rational:
+        return figure(value)
+    return f"`{text}`" if (text := named(value)) == printing.text(value) else text
+
+
 def facts_of(limits: Limits, population: int | None = None) -> Facts:
     """For the matcher. What the bounds already imply is left out, so that no theorem is matched twice."""
     is_bounded = not limits.width.is_infinite
@@ -127,7 +135,7 @@ def for_mean(
         moved = mapped(facts.rescaled(1 / limits.width, -limits.bounds[0] / limits.width), _cancelled)
         if numeric(moved) is not moved:
             facts, unit = moved, limits.width
-    note = "" if unit == 1 else f" Lengths are in units of {figure(unit)}."
+    note = "" if unit == 1 else f" Lengths are in units of {inline(unit)}."
     routes = matched(
         "mean_deviation",
         numeric(facts),

@@ -14,14 +14,13 @@ from boundcalc.foundation.arguments import SIDES
 from boundcalc.quantities.linear import blocks_of, coefficients, require_independent_rows, terms_of
 from boundcalc.quantities.normal_form import normal_form
 from boundcalc.quantities.ranges import ZERO, total
-from boundcalc.quantities.route import EPS, Route, cited, facts_of, figure, for_mean, matched
+from boundcalc.quantities.route import EPS, Route, cited, facts_of, for_mean, inline, matched
 from boundcalc.quantities.rows import Rows, Unprovable, root
 from boundcalc.vocabulary import statistics as nodes
 from boundcalc.vocabulary.expressions import expression_of
 from boundcalc.vocabulary.facts import UNIT_BOUNDS, Facts
 from boundcalc.vocabulary.samples import numeric
 from boundcalc.vocabulary.statistics import Statistic, column, replaced, statistics_in
-from boundcalc.vocabulary.well_formed import named
 
 _ROOT_OF_MEAN = f"sqrt(mean({VARIABLE}))"
 _OF_COLUMNS = (nodes.SampleMean, nodes.Variance, nodes.RunningMaximum, nodes.RunningAbsoluteMaximum)
@@ -34,13 +33,13 @@ def catalog_routes(rows: Rows, formula: sympy.Expr) -> list[Route]:
         return []
     inside = statistics[0].formula
     shape = replaced(formula, {s: s.func(column(VARIABLE)) for s in statistics})
-    written = {e.quantity: e.id for e in index.summaries() if "(" in e.quantity and e.kind == "bound"}
+    written = {e.quantity: e.id for e in index.summaries_of_expressions() if e.kind == "bound"}
     routes = []
     for about, entry_id in written.items():
         if _shape_of(entry_id) == shape and (limits := rows.of(inside)).variance != 0:
             facts = numeric(facts_of(limits, rows.samples(inside)[0].population))
             routes += matched(about, facts, rows.size(inside))
-    reason = "" if inside == column(VARIABLE) else f"{VARIABLE} stands for {named(inside)}."
+    reason = "" if inside == column(VARIABLE) else f"${VARIABLE}$ stands for {inline(inside)}."
     return [route.explained("stated", reason) for route in routes]
 
 
@@ -64,7 +63,7 @@ def root_routes(rows: Rows, formula: sympy.Expr) -> list[Route]:
     if rows.box.sign(low) not in (0, 1) or high.is_infinite or high == 0:
         return []
     facts = Facts(bounds=UNIT_BOUNDS, population=blocks.population)
-    reason = f"What is under the root {blocks.words}. Its terms lie in [0, {figure(high)}]."
+    reason = f"What is under the root {blocks.words}. Its terms lie between 0 and {inline(high)}."
     found = matched(_ROOT_OF_MEAN, facts, blocks.count, blocks.convex_only)
     return [route.at(EPS / root(high)).explained("root", reason) for route in found]
 
@@ -102,7 +101,7 @@ def _of_vectors(rows: Rows, statistic: Statistic) -> list[Route]:
     above = above.at(extreme(sympy.Max, ZERO, EPS - norm / root(size)))
     above = replace(above, tails=dict.fromkeys(SIDES, above.tails["upper"]))
     expected = (
-        f"The expected distance from the mean to its expectation is at most {figure(norm / root(size))}."
+        f"The expected distance from the mean to its expectation is at most {inline(norm / root(size))}."
     )
     return [
         pinelis.explained("martingale", f"{opening}The centred sums are a martingale."),

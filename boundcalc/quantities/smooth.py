@@ -12,7 +12,7 @@ from boundcalc.formula.rewriting import extreme
 from boundcalc.quantities import cells
 from boundcalc.quantities.linear import Blocks, blocks_of, linear_routes
 from boundcalc.quantities.ranges import INFINITY, ONE, ZERO, Box, Undefined, derivative, rounded, total
-from boundcalc.quantities.route import EPS, Route, Tails, cited, figure
+from boundcalc.quantities.route import EPS, Route, Tails, cited, figure, inline
 from boundcalc.quantities.rows import Rows, root, times
 from boundcalc.vocabulary import statistics as nodes
 from boundcalc.vocabulary.statistics import Statistic, order_of, replaced, statistics_in
@@ -65,7 +65,7 @@ def tangent_routes(surface: Surface) -> list[Route]:
     linear = linear_routes(
         rows, tangent, "That part", lambda blocks: _tangent_variance(surface, slopes, blocks)
     )
-    limits = "" if len(sizes) > 4 else f", at most {', '.join(map(figure, sizes.values()))} in size"
+    limits = "" if len(sizes) > 4 else f", at most {', '.join(map(inline, sizes.values()))} in size"
     opening = (
         "By Taylor's theorem the error is a remainder plus a linear part, whose coefficients are the slopes "
         f"at the true values{limits}."

@@ -6,29 +6,23 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
-from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sympy
 
 from boundcalc.errors import BoundError
 from boundcalc.formula.nodes import Binder, SpecialFunction
-from boundcalc.formula.symbols import names_in
 from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.display import Block, Math, Sheet, Table
-from boundcalc.foundation.precision import with_default_settings
 from boundcalc.foundation.result import Result, plain
 from boundcalc.foundation.wording import alternatives, counted, rounded_up
 from boundcalc.theorems import rendering
 from boundcalc.theorems.bound import Bound, Name, Scalar
 from boundcalc.theorems.inputs import is_array
 from boundcalc.theorems.parameters import ASKED, SHRINKING
-from boundcalc.theorems.racing import fastest
+from boundcalc.theorems.racing import branches_of
 from boundcalc.theorems.statement import Statement
-from boundcalc.theorems.steps import Steps
-
-#: The rule of one route to a quantity, and that of a derivation whose premises are several.
-ROUTE, BEST_ROUTE = "derive", "best_route"
+from boundcalc.theorems.steps import BEST_ROUTE, ROUTE, Steps
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,10 +56,6 @@ class Routes(Result):
         pairs = zip(self.bounds, self.figures, strict=True)
         listed = [{"id": bound.id, "title": bound.title, self.target: x} for bound, x in pairs]
         return {"target": self.target, "given": plain(self.given), "routes": plain(listed)}
-
-
-def _branches(*tails: sympy.Expr) -> set[sympy.Expr]:
-    return {x for tail in tails for x in (_branches(*tail.args) if isinstance(tail, sympy.Min) else [tail])}
 
 
 def _ranked(candidates: list[Bound], target: str, values: Mapping[str, Any]) -> Routes:
@@ -124,8 +114,8 @@ class BestBound(Bound):
         forms = [each.forms.get(self.side) for each in routes]
         if not all(form and form.conditions == self.form.conditions for form in forms):
             return ()
-        parts = _branches(*(form.expression for form in forms if form))
-        return routes if parts == _branches(self.form.expression) and self.subject == "delta" else ()
+        parts = {part for form in forms if form for part in branches_of(form.expression)}
+        return routes if parts == {*branches_of(self.form.expression)} and self.subject == "delta" else ()
 
     def _as_fixed(self, route: Bound, keep: str = "") -> Bound:
         fixed: dict[str, Any] = {name: value for name, value in self.fixed.items() if name != keep}
@@ -134,37 +124,6 @@ class BestBound(Bound):
 
     def _candidates(self, keep: str = "") -> list[Bound]:
         return [self._as_fixed(each, keep) for each in self._choices] or [self]
-
-    if not TYPE_CHECKING:  # to a type checker it has the overloads that it inherits
-
-        @wraps(Bound.solve)
-        @with_default_settings
-        def solve(self, target, /, *, digits=None, errors="raise", **values):
-            if digits is None and errors == "raise":
-                with suppress(BoundError, OverflowError):  # the whole formula gives the better message
-                    if (found := self._by_one_route(str(target), values)) is not None:
-                        return found
-            return Bound.solve(self, target, digits=digits, errors=errors, **values)
-
-    def _by_one_route(self, target: str, values: dict[str, Any]) -> Any:
-        """The answer of the route that wins here, which spares compiling the others; or None."""
-        if (
-            target not in ("n", "eps")
-            or not self._choices
-            or values.keys() != self.parameters.keys() - {target}
-            or target not in self.parameters
-            or not all(isinstance(value, int | float) for value in values.values())
-            or not all(value.is_Number for value in self.fixed.values())
-            or sympy.false in self.conditions
-            or target in names_in(*(condition.lts for condition in self.conditions))
-        ):
-            return None
-        numbers = {name: float(value) for name, value in (*self.fixed.items(), *values.items())}
-        delta, tails = numbers.pop("delta"), [each.forms[self.side].expression for each in self._choices]
-        if not (delta > 1e-250 and (race := fastest(tails, target, delta, numbers))):
-            return None
-        found = self._as_fixed(self._choices[race[0]]).solve(target, **values)
-        return found if found <= race[1] * (1 + 1e-10) else None
 
     def rate(self, parameter: Name = "n", /, *, of: Name | None = None) -> sympy.Expr:
         """The least order that an elementary route is proved to have.

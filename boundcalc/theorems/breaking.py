@@ -7,6 +7,7 @@ from collections.abc import Callable
 import sympy
 from sympy.printing.printer import Printer
 
+from boundcalc.formula.construction import substitute
 from boundcalc.formula.nodes import Binder
 from boundcalc.formula.special.best_split import BestSplit, Terms
 from boundcalc.formula.symbols import BoundVariable
@@ -95,5 +96,5 @@ class Breaker:
                 self._names[part] = _Abbreviation(name, *variables)
                 rows = self.lines(part, LINE - 6, definitions)
                 definitions.append(f"{self._latex(self._names[part])} &= " + r" \\ &\quad".join(rows))
-            formula = formula.xreplace({part: self._names[part]})
+            formula = substitute(formula, {part: self._names[part]})
         return formula

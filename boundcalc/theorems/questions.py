@@ -16,15 +16,18 @@ from boundcalc.formula.construction import substitute
 from boundcalc.formula.nodes import Binder, Ranges
 from boundcalc.formula.spans import direction_of, span
 from boundcalc.formula.special.minimum import Minimum
-from boundcalc.formula.symbols import names_in, symbol
+from boundcalc.formula.symbols import names_in, names_within, symbol
+from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.domains import Domain
 from boundcalc.foundation.exact import Real
 from boundcalc.inversion import Expectation, Inequality, Inverse, inverse_of, solution
 from boundcalc.theorems.binding import ranges_of, with_log_names
 from boundcalc.theorems.inputs import read_number
 from boundcalc.theorems.parameters import EFFECTS, LOG_NAMES, STANDARD, SUBJECTS, Parameter
+from boundcalc.theorems.racing import Race, race_for
 from boundcalc.theorems.roles import require_solvable
 from boundcalc.theorems.solvable import Solvable
+from boundcalc.theorems.steps import BEST_ROUTE, ROUTE
 
 #: Where nothing better holds, a probability is still at most 1; where nothing is ruled out, a floor is 0.
 _VACUOUS = {"delta": fmpq(1), "log_delta": fmpq(0)}
@@ -43,6 +46,10 @@ class SolveQuestion:
     vacuous: fmpq | None
     #: 1 for the least n that is enough, -1 for the greatest that the bound allows.
     n_sense: int = 1
+
+    @cached_property
+    def race(self) -> Race | None:
+        return race_for(self.inverse) if self.relation.direction == "upper" and self.n_sense > 0 else None
 
 
 def question_for(relation: Solvable, target: str, names: Collection[str], n_sense: int = 1) -> SolveQuestion:
@@ -128,6 +135,11 @@ def _expectation(relation: Solvable, target: str) -> Expectation:
     used = names_in(relation.form.expression) | {relation.subject}
     if relation.parameters[target].effect == "falls then rises":
         return Expectation(windowed=True)
+    if relation.subject == "delta" and target not in names_in(*relation.fixed.values()):
+        if target == "eps" and _is_tail_of_expression(relation):  # a bound at one level covers all above it
+            return Expectation(1, declared=True, audited=True)
+        if target == "n" and _has_route_falling_in_n(relation):
+            return Expectation(1, declared=True)
     senses, peaked = set(), False
     for name in used:
         path = relation.fixed.get(name, symbol(name))
@@ -150,6 +162,19 @@ def _expectation(relation: Solvable, target: str) -> Expectation:
     is_enveloped = envelope is not None and x in relation.resolved(envelope).free_symbols
     is_scanned = is_enveloped and relation.parameters[target].domain.integer
     return Expectation(1 if is_scanned else _likely_sense(relation, target))
+
+
+def _is_tail_of_expression(relation: Solvable) -> bool:
+    is_derived = any(step.derivation and step.derivation.rule == ROUTE for step in relation.steps)
+    spoken = names_within((relation.quantity, *relation.hypotheses))
+    return is_derived and relation.direction == "upper" and not relation.assumed and "eps" not in spoken
+
+
+def _has_route_falling_in_n(relation: Solvable) -> bool:
+    """`derive` declares that only where n counts the rows of averages, and then it holds of every route."""
+    step = relation.derivation
+    sizes = [route.parameters.get("n") for route in step.premises] if step and step.rule == BEST_ROUTE else []
+    return any(n and n.effect == "decreasing" for n in sizes)
 
 
 def _likely_sense(relation: Solvable, target: str) -> int | None:

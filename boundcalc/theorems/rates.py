@@ -31,6 +31,18 @@ def rate(relation: Solvable, name: str, of: str | None) -> sympy.Expr:
     # A tail near the centre is about 1/2, so only a smaller delta says anything of a rate.
     orders = Orders({**ranges_of(relation.parameters), symbol("delta"): (0.0, 0.5)})
     far = {parameter.symbol: 1 / orders.x if shrinks else orders.x}
+
+    def require_conditions(powers: Powers | None) -> None:
+        """Without the order of `of`, those that do not speak of it."""
+        for condition in relation.conditions:
+            if condition.has(symbol(of)) != (powers is None):
+                gap = substitute(condition.gts - condition.lts, far)
+                if orders.always_negative(gap, symbol(of), monomial(orders.x, powers or (0, 0, 0))):
+                    raise BoundError(
+                        f"{relation.id} requires {printing.text(condition)}, so it has no rate in {name}."
+                    )
+
+    require_conditions(None)
     try:
         powers = _inverted(relation, name, of, orders) if name == relation.subject and shrinks else None
         powers = powers or orders.of(written_out(substitute(expression_for(relation, of), far))).powers
@@ -43,12 +55,7 @@ def rate(relation: Solvable, name: str, of: str | None) -> sympy.Expr:
             f"The order of {of} in {name} could not be proved to be a power with log factors. "
             "If it depends on other parameters, fix them first with given."
         ) from None
-    for condition in relation.conditions:
-        gap = substitute(condition.gts - condition.lts, far)
-        if orders.always_negative(gap, symbol(of), monomial(orders.x, powers)):
-            raise BoundError(
-                f"{relation.id} requires {printing.text(condition)}, so it has no rate in {name}."
-            )
+    require_conditions(powers)
     x = parameter.symbol
     return x ** -powers[0] * monomial(1 / x, (0, *powers[1:])) if shrinks else monomial(x, powers)
 

@@ -16,6 +16,7 @@ from boundcalc.foundation.arguments import read_count
 from boundcalc.foundation.columns import aligned
 from boundcalc.foundation.exact import Real, float_above, show
 from boundcalc.foundation.precision import working_precision
+from boundcalc.inversion.batch import InputColumn
 from boundcalc.inversion.scalar import FLOAT_BITS, Edge, as_float, narrowed, solve_point
 from boundcalc.inversion.sweep import point_at, solve_sweep
 from boundcalc.theorems.binding import given
@@ -107,7 +108,8 @@ def _one(question: SolveQuestion, point: list[Real], digits: int | None) -> Any:
 
 
 def _guarantee(question: SolveQuestion, point: list[Real], bits: int) -> Edge:
-    found = solve_point(question.inverse, point, bits)
+    raced = question.race.at_point(point) if question.race and bits == FLOAT_BITS else None
+    found = raced or solve_point(question.inverse, point, bits)
     if found.value is None:
         if question.vacuous is None or found.sense < 0:
             raise _no_solution(question, point, found)
@@ -143,6 +145,11 @@ def _as_mpf(found: Edge, bits: int) -> Any:
 
 def _no_solution(question: SolveQuestion, point: list[Real], found: Edge) -> BoundError:
     relation, inverse = question.relation, question.inverse
+    if question.target == "n" and question.race and question.race.weakens:
+        return NoSolution(
+            f"{relation.id} weakens as n grows, so no n is enough from then on. For the last n that it "
+            "covers, use greatest_n; or bound a mean in place of a sum."
+        )
     best = None if found.nearest is None else inverse.inequality.left_at(inverse.at(point, found.nearest))
     # A formula that is not monotone may hold somewhere, and fail again beyond.
     is_last = inverse.monotone_sense is None and inverse.closed_form is None and not inverse.expected.windowed
@@ -187,6 +194,7 @@ def _swept(
     else:
         is_plain = digits is None and count > 0
         at_once = _in_floats if question.relation.direction == "upper" else floors_in_floats
+        at_once = _by_branches if question.race else at_once
         results, lost = (is_plain and at_once(question, point, count)) or _singly(
             question, point, count, digits
         )
@@ -241,6 +249,24 @@ def _shape(arrays: list[CheckedArray]) -> tuple[int, ...]:
     if math.prod(shape) > MAX_POINTS:
         raise too_many_points()
     return shape
+
+
+def _by_branches(
+    question: SolveQuestion, point: list[Any], count: int
+) -> tuple[np.ndarray, np.ndarray] | None:
+    assert question.race is not None
+    best, is_left = question.race.on_arrays(point, count)
+    is_lost = np.isinf(best)
+    results = np.where(is_lost | is_left, 0, best).astype(
+        np.int64 if question.inverse.domain.integer else float
+    )
+    if len(left := np.flatnonzero(is_left)):
+        rest = [value.subset(left) if isinstance(value, InputColumn) else value for value in point]
+        values, lost = _in_floats(question, rest, len(left)) or _singly(question, rest, len(left), None)
+        results = results.astype(values.dtype)
+        results[left], is_lost[left] = values, False
+        is_lost[left[lost]] = True
+    return results, np.flatnonzero(is_lost)
 
 
 def _in_floats(question: SolveQuestion, point: list[Any], count: int) -> tuple[np.ndarray, np.ndarray] | None:

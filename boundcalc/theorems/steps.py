@@ -14,6 +14,8 @@ from boundcalc.foundation.wording import counted
 from boundcalc.vocabulary.mathematics import explanation, written
 from boundcalc.vocabulary.terms import Term
 
+#: The rule of one route to a quantity, and that of a derivation whose premises are several.
+ROUTE, BEST_ROUTE = "derive", "best_route"
 MAX_DEPTH = 60
 _WIDTH = 100
 

@@ -12,6 +12,8 @@ from boundcalc.errors import BoundError, quoted
 from boundcalc.formula import printing
 from boundcalc.formula.construction import substitute
 from boundcalc.formula.symbols import names_in, symbol
+from boundcalc.foundation.caching import cached_property
+from boundcalc.foundation.display import Math
 from boundcalc.foundation.wording import alternatives
 from boundcalc.vocabulary.facts import Facts
 from boundcalc.vocabulary.samples import Sample, Substitution, sample_fact
@@ -82,25 +84,30 @@ class Expression:
                 found.append(sample_fact(wording, difference=function.differences))
         return tuple(found)
 
+    @cached_property
+    def phrase(self) -> Math:
+        """What stands for {0} in the wording of its term."""
+        shown = shortened(self.formula)
+        shown = shown.formula if isinstance(shown, RunningMaximum) else shown
+        return Math(printing.text(shown), f"${printing.latex(shown)}$")
+
     def term(self) -> Term:
         """The formula minus its true value. Each parameter is an argument, so that `given` reaches it."""
         shown = shortened(self.formula)
-        truth, text = true_value_of(shown), printing.text(shown)
-        plain, latex = text, printing.latex(shown)
+        truth, plain, latex = true_value_of(shown), printing.text(shown), printing.latex(shown)
         if truth != 0:
             is_sum = truth.is_Add or truth.could_extract_minus_sign()
             plain += (" - ({})" if is_sum else " - {}").format(printing.text(truth))
             latex += (r" - \left({}\right)" if is_sum else " - {}").format(printing.latex(truth))
         if len(plain) > _LONGEST_NOTATION:
             plain, latex = "T - theta", r"T - \theta"
-        wording = f"{text} minus its true value, which puts the law in the place of each sample"
+        wording = "{0} minus its true value, which puts the law in the place of each sample"
         if shown.has(Call):
             wording += ", and for a Python function its expectation"
         if shown.has(RunningMaximum):
             wording += ", and 0 for a running maximum of centred sums"
         if isinstance(shown, RunningMaximum):
-            wording = "the largest of the centred sums of the first 1, 2, ... values of "
-            wording += printing.text(shown.formula)
+            wording = "the largest of the centred sums of the first 1, 2, ... values of {0}"
             wording += "" if type(shown) is RunningMaximum else ", in absolute value"
         wording += "".join(f", where {name} is {{{name}}}" for name in sorted(names_in(shown)))
         arguments = {name: symbol(name) for name in self.parameter_names()}

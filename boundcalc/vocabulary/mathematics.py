@@ -14,9 +14,9 @@ import sympy
 
 from boundcalc.errors import BoundError
 from boundcalc.formula import printing
-from boundcalc.formula.parser import parse
 from boundcalc.foundation.display import Math
 from boundcalc.vocabulary.definitions import PLACEHOLDER, SLOT
+from boundcalc.vocabulary.statistics import parse_quantity
 
 #: How an argument is written.
 Writer = Callable[[sympy.Basic], Math]
@@ -162,7 +162,7 @@ def explanation(reason: str, write: Writer) -> Math:
     """A rule's reason, with LaTeX between dollar signs and formulas in the parameters between backticks."""
     words = reason.split("`")
     try:
-        values = {f"v{count}": write(parse(text)) for count, text in enumerate(words[1::2])}
+        values = {f"v{count}": write(parse_quantity(text)) for count, text in enumerate(words[1::2])}
         words[1::2] = (f"{{{name}}}" for name in values)
         return sentence(checked("".join(words)), values, {}, math=True)
     except BoundError:  # a file may hold any text

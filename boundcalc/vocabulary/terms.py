@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import astuple, dataclass, field, replace
 from functools import partial
+from itertools import count, takewhile
 from typing import TYPE_CHECKING, Any, Literal
 
 import sympy
@@ -62,6 +63,7 @@ class Term:
         inner = [part.worded(write) for part in self._listed()]
         values = {name: write(value) for name, value in self.arguments.items()}
         phrases = {str(index): phrase for index, phrase in enumerate(inner)}
+        phrases |= {"0": self.expression.phrase} if self.expression else {}
         phrases["parts"] = mathematics.joined("; ", inner or [Math(_NOTHING, _NOTHING)])
         if self.notations and inner[1:]:  # the terms of a sum
             is_alike = len(set(inner)) == 1
@@ -199,6 +201,8 @@ def named(group: Group, name: str, arguments: Mapping[str, Any], parts: tuple[Te
     wanted = arguments_in(known.text, math=True)
     if group == "quantities" and "n" in arguments and "n" not in wanted:
         wanted.append("n")
+    if stem := known.traits.numbered:
+        wanted += takewhile(arguments.__contains__, (f"{stem}_{number}" for number in count(1)))
     if extra := sorted(arguments.keys() - set(wanted)):
         raise BoundError(
             f"{name} has no argument {quoted(extra[0])}; it takes {', '.join(wanted) or 'none'}."

@@ -78,6 +78,8 @@ class Traits:
     step: bool = False
     #: The argument that is the length of an interval that holds every value.
     width: str = ""
+    #: The stem of any number of further arguments, such as weight for weight_1, weight_2, ...
+    numbered: str = ""
     #: The argument that is one of many weights, which sum to at most 1.
     weight: str = ""
     #: Covers of the set are in a metric that no data enter, with centres inside the set or anywhere.

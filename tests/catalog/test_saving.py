@@ -3,6 +3,7 @@
 import os
 import stat
 
+import numpy as np
 import pytest
 
 import boundcalc as bc
@@ -96,3 +97,15 @@ def test_a_direction_comes_back_and_two_tails_are_not_summed(direction, formula,
 def test_a_direction_that_makes_no_sense_is_refused(message, keys):
     with pytest.raises(bc.BoundError, match=message):
         bc.define("mine", quantity="a gap", **keys)
+
+
+@pytest.mark.parametrize("size", [2, 200])
+def test_a_limit_law_of_your_own_matrices_is_saved(tmp_path, size):
+    spectrum = np.diag(np.linspace(1, 3, size))
+    for law in (bc.asymptotics.erm(np.eye(size), spectrum), bc.asymptotics.clt(spectrum)):
+        again = bc.load(bc.save(law, tmp_path / "law.toml"))
+        assert (again.kind, again.hypotheses, again.expression) == (
+            "estimate",
+            law.hypotheses,
+            law.expression,
+        )

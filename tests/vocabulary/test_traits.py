@@ -3,7 +3,7 @@
 import pytest
 
 import boundcalc as bc
-from boundcalc.catalog.index import summaries
+from boundcalc.catalog import index
 from boundcalc.vocabulary.definitions import arguments_in, definitions
 from boundcalc.vocabulary.terms import consequences, hypothesis, quantity
 
@@ -23,7 +23,7 @@ def test_every_trait_names_terms_and_arguments_that_exist():
 
 
 def test_the_index_agrees_with_the_entries():
-    for summary in summaries():
+    for summary in map(index.summary, index.ids()):
         entry = bc.catalog.get(summary.id)
         assert (summary.kind, summary.direction) == (entry.kind, entry.direction)
         written = bc.catalog.index.table(summary.id)["quantity"]

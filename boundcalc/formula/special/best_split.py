@@ -17,8 +17,9 @@ from sympy.printing.printer import Printer
 
 from boundcalc.errors import BoundError
 from boundcalc.formula.balls import BALLS
+from boundcalc.formula.construction import substitute
 from boundcalc.formula.evaluation import FloatProgram
-from boundcalc.formula.floats import PLAIN, Tracked, scalar
+from boundcalc.formula.floats import PLAIN, ROUNDING, Tracked, scalar
 from boundcalc.formula.intervals import Range, Span
 from boundcalc.formula.named import NamedBinder, NamedFunction
 from boundcalc.formula.nodes import Ranges, routine
@@ -62,9 +63,8 @@ class BestSplit(NamedBinder):
 
     def lowered(self, ranges: Ranges) -> sympy.Expr:
         shares = [sympy.Dummy(positive=True) for _ in self.body.args]
-        inside = {**ranges, self.variable: (0.0, 1.0)}
         terms = [
-            runnable(term, inside).xreplace({self.variable: share})
+            runnable(substitute(term, {self.variable: share}), {**ranges, share: (0.0, 1.0)})
             for term, share in zip(self.body.args, shares, strict=True)
         ]
         terms, parts = hoisted(terms, shares)
@@ -81,7 +81,9 @@ class BestSplit(NamedBinder):
         numbered = [
             _Share(f"{share}_{{{index}}}", positive=True) for index in range(1, len(self.body.args) + 1)
         ]
-        terms = [term.xreplace({self.variable: x}) for term, x in zip(self.body.args, numbered, strict=True)]
+        terms = [
+            substitute(term, {self.variable: x}) for term, x in zip(self.body.args, numbered, strict=True)
+        ]
         dots = r" + \dots + " if numbered[2:] else " + "
         where = rf"\substack{{{numbered[0].name}{dots}{numbered[-1].name} = 1 \\ {share}_i > 0}}"
         return rf"\inf_{{{where}}} \left[{' + '.join(map(printer._print, terms))}\right]"
@@ -104,7 +106,7 @@ class _Search:
 
     def tracked(self, *values: Tracked) -> Tracked:
         shares = self._shares(*(value for value, _ in values))
-        return self._total.tracked(*((share, 0.0) for share in shares), *values)[0]
+        return self._total.tracked(*((share, ROUNDING) for share in shares), *values)[0]
 
     def ball(self, *values: Real) -> Real:
         def at(shares: Floats | list[float]) -> list[Real]:
