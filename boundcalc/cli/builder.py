@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from boundcalc import procedures
-from boundcalc.cli import file_options, pilots
+from boundcalc.cli import file_options, file_runs, pilots
 from boundcalc.cli.breakdown import Breakdown
 from boundcalc.cli.shared import JSON, PLOT, emit, flag, typed_only
 from boundcalc.errors import BoundError
@@ -42,7 +42,7 @@ def procedure_command(record: Procedure) -> click.Command:
         typed = typed_only(typed)
         values = {name: _checked(options[name], typed.pop(name)) for name in options if name in typed}
         try:
-            result = (file_options.run_on_files if record.columns else pilots.run)(record, values, typed)
+            result = (file_runs.run_on_files if record.columns else pilots.run)(record, values, typed)
         except BoundError as problem:
             raise BoundError(with_flags(str(problem), options.values())) from None
         if record.columns:
@@ -107,5 +107,5 @@ def _checked(option: Option, value: Any) -> Any:
     elif option.choices and isinstance(value, str):
         read_choice(value, option.name if option.required else flag(option.name), option.choices)
     elif option.is_mapping and "=" in value:
-        return file_options.read_pairs([value], flag(option.name), "number", "a=1,b=3")
+        return file_runs.read_pairs([value], flag(option.name), "number", "a=1,b=3")
     return value

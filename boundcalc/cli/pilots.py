@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin
 
 import click
 
-from boundcalc.cli import file_options
+from boundcalc.cli import file_options, file_runs
 from boundcalc.cli.shared import flag
 from boundcalc.errors import BoundError
 from boundcalc.foundation.arguments import Pair
@@ -37,10 +37,8 @@ def _two(
     return _PilotScores((one.scores, other.scores), one.notes)
 
 
-_ONE = Procedure(_one, (), (), (Column("data", ""), GROUPS))
-_TWO = Procedure(
-    _two, (), (), (Column("first", "One model's scores."), Column("second", "The other's."), GROUPS)
-)
+_ONE = Procedure(_one, (Column("data", ""), GROUPS))
+_TWO = Procedure(_two, (Column("first", "One model's scores."), Column("second", "The other's."), GROUPS))
 
 
 def _reader(record: Procedure) -> Procedure | None:
@@ -61,7 +59,7 @@ def run(record: Procedure, values: dict[str, Any], typed: dict[str, Any]) -> Any
     if "words" not in typed:
         raise BoundError(f"{flag(next(iter(typed)))} is for a pilot. Name its file, or leave that out.")
     bounds = values.get("bounds", (0, 1) if values.get("binary") else None)
-    pilot = file_options.run_on_files(reader, {} if bounds is None else {"bounds": bounds}, typed)
+    pilot = file_runs.run_on_files(reader, {} if bounds is None else {"bounds": bounds}, typed)
     if not isinstance(pilot, _PilotScores):
         raise BoundError(
             "A plan takes one pilot. Pick its rows with --where, and its scores with one --column."

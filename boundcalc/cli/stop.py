@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from boundcalc import procedures
-from boundcalc.cli import builder, file_options
+from boundcalc.cli import builder, file_options, file_runs
 from boundcalc.cli.shared import JSON, PLOT, emit, typed_only
 from boundcalc.errors import BoundError, NoRows
 from boundcalc.foundation.display import Sheet
@@ -69,7 +69,7 @@ def command(name: str) -> click.Command:
         runs: list[Run[Any]] = []
         reading, bounds = _reading(is_paired, plan.start, runs), options.keys() & {"bounds"}
         try:
-            report = file_options.run_on_files(
+            report = file_runs.run_on_files(
                 reading, {name: options[name] for name in bounds}, typed | {"growing": True}
             )
         except NoRows as problem:
@@ -98,4 +98,4 @@ def _reading(is_paired: bool, start: Callable[[], Any], runs: list[Run[Any]]) ->
         return _RunOnFile(runs[-1])
 
     columns = Column("first", "The scores."), Column("second", "The other model's scores.")
-    return Procedure(feed, (), (), columns[: 1 + is_paired], needs_bounds=False)
+    return Procedure(feed, columns[: 1 + is_paired], needs_bounds=False)

@@ -26,6 +26,8 @@ Side = Literal["two", "upper", "lower"]
 SIDES: tuple[Side, ...] = get_args(Side)
 #: The side of -X that each side of X is.
 MIRROR: dict[Side, Side] = {"two": "two", "upper": "lower", "lower": "upper"}
+#: The positions in (low, high) that each side asks for.
+ENDS: dict[Side, list[int]] = {"two": [0, 1], "lower": [0], "upper": [1]}
 
 _Choice = TypeVar("_Choice", bound=str)
 _End = TypeVar("_End")

@@ -95,7 +95,9 @@ def cdf_band(data: Data, *, delta: Number = 0.05, side: Side = "two") -> Band:
     x, counts = np.unique(values, return_counts=True)
     eps = get("dkw_massart").solve("eps", n=len(values), delta=risk, side="two" if side == "two" else "upper")
     shares = np.cumsum(counts) / len(values)
-    return Band(x, shares, eps, len(values), side, delta=nearest_float(risk), hypotheses=PROCEDURE.hypotheses)
+    return Band(
+        x, shares, eps, len(values), side, delta=nearest_float(risk), hypotheses=(independent(), FIXED_N)
+    )
 
 
 def _holds_law(band: Band, law: FiniteLaw) -> bool:
@@ -106,8 +108,6 @@ def _holds_law(band: Band, law: FiniteLaw) -> bool:
 
 PROCEDURE = Procedure(
     cdf_band,
-    hypotheses=(independent(), FIXED_N),
-    theorems=("dkw_massart",),
     columns=(Column("data", "The values."),),
     coverage=Coverage(lambda law, _: law, _holds_law),
 )

@@ -59,9 +59,7 @@ class Certificate(Guarantee):
         if self.side == "upper":
             limits, rounded, word, header = self.upper, rounded_up, "lowest", ("mean loss", "risk at most")
         else:
-            limits = self.lower
-            rounded = rounded_down
-            word = "highest"
+            limits, rounded, word = self.lower, rounded_down, "highest"
             header = "mean score", "mean at least"
         title = (
             f"{confidence(self.delta)}, all these limits hold at once. The {word} is for "
@@ -226,8 +224,6 @@ def _uniform_limits(
 
 PROCEDURE = Procedure(
     certify,
-    hypotheses=(independent("rows"), "the losses lie within the bounds", FIXED_N, _UNSEEN),
-    theorems=("gaffke_interval", "rademacher_empirical"),
     columns=(Column("losses", "One column of losses for each candidate.", "table"), GROUPS),
     help={
         "method": "A union over the candidates, one margin from their Rademacher complexity, or the better.",

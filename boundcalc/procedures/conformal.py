@@ -66,19 +66,17 @@ def conformal(
         n=limits.n,
         method=limits.method,
         delta=limits.delta,
-        hypotheses=PROCEDURE.hypotheses,
+        hypotheses=(
+            independent("calibration examples and the new ones"),
+            "the score was fitted on other examples",
+            FIXED_N,
+        ),
         notes=limits.notes + slip,
     )
 
 
 PROCEDURE = Procedure(
     conformal,
-    hypotheses=(
-        independent("calibration examples and the new ones"),
-        "the score was fitted on other examples",
-        FIXED_N,
-    ),
-    theorems=("wilks_quantile",),
     columns=(Column("scores", "The scores of the true answers, where higher is stranger."),),
     help={"coverage": "The share of new examples to cover, such as 90%."},
     coverage=Coverage(

@@ -16,7 +16,6 @@ from boundcalc.foundation.wording import confidence, one_line, rounded_up, verdi
 from boundcalc.procedures.common.means import Analysis
 from boundcalc.procedures.common.methods import METHODS
 from boundcalc.procedures.common.record import GROUPS, Column, Coverage, Procedure
-from boundcalc.procedures.common.results import FIXED_N, independent
 from boundcalc.procedures.common.risks import RiskChoice, read_target
 from boundcalc.procedures.common.scores import Data, Missing, read_risk
 from boundcalc.procedures.common.tables import read_table
@@ -104,8 +103,6 @@ def control_risk(
 
 PROCEDURE = Procedure(
     control_risk,
-    hypotheses=(independent("rows"), "the losses lie within the bounds", FIXED_N, _FIXED),
-    theorems=("fixed_sequence_risk", "gaffke_interval"),
     columns=(Column("losses", "One column of losses for each setting, safest first.", "table"), GROUPS),
     help={
         "risk": "The largest mean loss allowed.",

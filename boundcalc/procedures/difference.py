@@ -18,7 +18,6 @@ from boundcalc.procedures.common.means import Analysis, along_columns, sample_na
 from boundcalc.procedures.common.methods import MethodName
 from boundcalc.procedures.common.record import Column, Coverage, Procedure
 from boundcalc.procedures.common.results import (
-    FIXED_N,
     Decision,
     Interval,
     OneInterval,
@@ -29,7 +28,6 @@ from boundcalc.procedures.common.results import (
 from boundcalc.procedures.common.sampling import (
     HELP,
     ID_COLUMNS,
-    THEOREMS,
     IntervalBySide,
     MeanOptions,
     MeanOver,
@@ -210,8 +208,6 @@ def _subtracted(
 
 PROCEDURE = Procedure(
     difference,
-    hypotheses=(_PAIRED, independent("pairs"), "the scores lie within the bounds", FIXED_N),
-    theorems=THEOREMS,
     columns=(
         Column("first", "The first model's scores."),
         Column("second", "The second model's scores."),

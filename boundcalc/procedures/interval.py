@@ -19,19 +19,16 @@ from boundcalc.procedures.common.means import Analysis, along_columns, sample_na
 from boundcalc.procedures.common.methods import MethodName
 from boundcalc.procedures.common.record import Column, Coverage, Procedure
 from boundcalc.procedures.common.results import (
-    FIXED_N,
     Decision,
     Interval,
     OneInterval,
     SeveralIntervals,
     gated,
-    independent,
 )
 from boundcalc.procedures.common.samples import Samples
 from boundcalc.procedures.common.sampling import (
     HELP,
     ID_COLUMNS,
-    THEOREMS,
     IntervalBySide,
     MeanOptions,
     MeanOver,
@@ -234,8 +231,6 @@ def _read_counts(successes: object, n: object) -> tuple[Samples, tuple[str, ...]
 
 PROCEDURE = Procedure(
     interval,
-    hypotheses=(independent(), "they lie within the bounds", FIXED_N),
-    theorems=THEOREMS,
     columns=(Column("data", "The scores."), *ID_COLUMNS, Column("proxy", "A judge's score for each row.")),
     counts=("successes", "n"),
     help=HELP

@@ -120,7 +120,10 @@ def margin_certificate(
     model = read_classifier(weights, biases, points.shape[1])
     truth = class_indices(labels, classes, len(points), max(model.outputs, 2))
     lengths = np.linalg.norm(points, axis=1)
-    hypotheses = PROCEDURE.hypotheses
+    hypotheses: tuple[str, ...] = (
+        independent("examples"),
+        "the features, and their scaling, were chosen without them",
+    )
     if model.is_network:
         hypotheses += ("the hidden units are ReLUs",)
     if model.outputs > 1:
@@ -206,8 +209,6 @@ def _best_on_grid(
 
 PROCEDURE = Procedure(
     margin_certificate,
-    hypotheses=(independent("examples"), "the features, and their scaling, were chosen without them"),
-    theorems=("margin_bound", "margin_bound_empirical", "linear_l2_rademacher", "two_layer_path_norm"),
     columns=(
         Column("inputs", "One column for each feature.", "table"),
         Column("labels", "Each row's class."),

@@ -6,13 +6,13 @@ import math
 from typing import Any
 
 import numpy as np
+from flint import arb, fmpq
 
 from boundcalc.errors import BoundError
 from boundcalc.foundation.arguments import Number, Seed, Side, read_number
 from boundcalc.foundation.domains import POSITIVE
-from boundcalc.foundation.exact import EPSILON, nearest_float
-from boundcalc.foundation.precision import with_default_settings
-from boundcalc.procedures.common.methods import entry
+from boundcalc.foundation.exact import EPSILON, float_above, nearest_float
+from boundcalc.foundation.precision import with_default_settings, working_precision
 from boundcalc.procedures.common.record import Column, Coverage, Procedure, refusing_what_it_lacks
 from boundcalc.procedures.common.results import FIXED_N, Decision, Interval, OneInterval, gated, independent
 from boundcalc.procedures.common.scores import Data, ordered, read_present, read_risk
@@ -51,11 +51,11 @@ def median_of_means(
     chance = Chance.of(values, seed)
     drawn = chance.generator().permutation(values)[: n - n % blocks]
     estimate = float(np.median(drawn.reshape(blocks, -1).mean(axis=1)))
-    reaches = [(estimate, entry("median_of_means").solve("eps", n=n, delta=risk, variance=spread))]
+    reaches = [
+        (estimate, _root(4 * spread / (n // blocks)))
+    ]  # catalog.median_of_means, without loading SymPy
     if not chance.is_fresh:
-        reaches.append(
-            (float(values.mean()), entry("chebyshev").solve("eps", n=n, delta=risk, variance=spread))
-        )
+        reaches.append((float(values.mean()), _root(spread / (n * risk))))  # catalog.chebyshev
     slack = 64 * EPSILON * float(size)
     low = math.nextafter(min(centre - slack - reach for centre, reach in reaches), -math.inf)
     high = math.nextafter(max(centre + slack + reach for centre, reach in reaches), math.inf)
@@ -83,10 +83,13 @@ def median_of_means(
     return gated(limits, side, require_above, require_below, None)
 
 
+def _root(square: fmpq) -> float:
+    with working_precision():
+        return float_above(arb(square).sqrt())
+
+
 PROCEDURE = Procedure(
     median_of_means,
-    hypotheses=(independent(), "their variance is at most the one given", FIXED_N),
-    theorems=("median_of_means", "chebyshev"),
     columns=(Column("data", "The values."),),
     help={
         "variance": "A limit on the variance of one value, known beforehand.",

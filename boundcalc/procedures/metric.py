@@ -161,7 +161,8 @@ def _of_labels(
             shares, is_counted = _grouped_shares(
                 truth, predicted, codes, name, delta / len(codes), side, groups
             )
-        figures = np.where(is_counted, [shares.low, shares.high, shares.estimate], [[0], [1], [np.nan]]).T
+        figures = np.column_stack([shares.low, shares.high, shares.estimate])
+        figures[~is_counted] = 0, 1, np.nan
         empty = f"No item counts towards the {name} of a class, so it could be anything."
         figures = np.nan_to_num(figures) if average else figures  # an undefined estimate counts as 0
         low, high, estimate = (2 * figures / (1 + figures) if name == "f1" else figures).mean(axis=0).tolist()
@@ -277,8 +278,6 @@ def _true_value(law: FiniteLaw, given: Mapping[str, Any]) -> float:
 
 PROCEDURE = Procedure(
     metric,
-    hypotheses=(independent("items"), FIXED_N, _UNSEEN),
-    theorems=("clopper_pearson", "gaffke_ratio", "stratified_gaffke", "buehler_limits", "auc_blocks"),
     columns=(
         Column("truth", "The true labels.", "ids"),
         Column("predicted", "The model's labels, or for auc its scores.", "ids"),

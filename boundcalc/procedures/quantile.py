@@ -147,7 +147,7 @@ def quantile_limits(
             side,
             f"the {show(level, 15)} quantile",
             delta=nearest_float(delta),
-            hypotheses=PROCEDURE.hypotheses,
+            hypotheses=(independent(), FIXED_N),
             notes=notes,
         )
 
@@ -170,8 +170,6 @@ def _rank(n: int, beyond: fmpq, delta: fmpq) -> int:
 
 PROCEDURE = Procedure(
     quantile,
-    hypotheses=(independent(), FIXED_N),
-    theorems=("wilks_quantile",),
     columns=(Column("data", "The values."),),
     help={
         "q": "Which quantile: 0.5 for the median. Several, as in 0.5,0.9,0.99, hold all at once.",

@@ -97,12 +97,12 @@ def rademacher(
     """
     count, risk = read_count(trials, "trials", most=_MOST_TRIALS), read_risk(delta)
 
-    def drawn_for(data: Any, name: str) -> tuple[_Draws, Floats]:
+    def drawn_for(data: Any, name: str) -> tuple[_RandomSigns, Floats]:
         is_boolean = name == "values" and type(data) is np.ndarray and data.dtype == bool
         points = data if is_boolean and data.ndim == 2 and data.size else matrix(data, name)
         with np.errstate(over="ignore", invalid="ignore"):
             chance = Chance.of(points.sum(axis=1), seed)
-        return _Draws(count, risk, chance, np.random.default_rng(chance.seed)), points
+        return _RandomSigns(count, risk, chance, np.random.default_rng(chance.seed)), points
 
     arguments = {
         "values": values,
@@ -116,20 +116,20 @@ def rademacher(
         raise BoundError(f"norm must be l2, or l1 with inputs and weight_norm; got {quoted(norm)}.")
     match given:
         case ["values"]:
-            return _Draws.of_matrix(*drawn_for(values, "values"))
+            return _RandomSigns.of_matrix(*drawn_for(values, "values"))
         case ["inputs", "weight_norm"]:
             draws, points = drawn_for(inputs, "inputs")
             unit = draws.of_l2_ball(points) if norm == "l2" else draws.of_l1_ball(points)
             return _scaled(unit, weight_norm, "weight_norm", f"linear functions with {norm} norm")
         case ["gram", "weight_norm"]:
             return _scaled(
-                _Draws.of_kernel(*drawn_for(gram, "gram")),
+                _RandomSigns.of_kernel(*drawn_for(gram, "gram")),
                 weight_norm,
                 "weight_norm",
                 "functions with kernel norm",
             )
         case ["inputs", "path_norm"]:
-            unit = _Draws.of_networks(*drawn_for(inputs, "inputs"))
+            unit = _RandomSigns.of_networks(*drawn_for(inputs, "inputs"))
             return _scaled(unit, path_norm, "path_norm", "two-layer ReLU networks with path norm")
     raise BoundError(
         "Pass values; or inputs with weight_norm or path_norm; or gram with weight_norm. "
@@ -146,7 +146,7 @@ def _scaled(unit: Complexity, radius: object, name: str, functions: str) -> Comp
 
 
 @dataclass(frozen=True)
-class _Draws:
+class _RandomSigns:
     trials: int
     delta: fmpq
     chance: Chance
@@ -269,7 +269,5 @@ def _best_unit(inputs: Floats, rng: np.random.Generator) -> float:
 # The chance is in the signs alone, so there is no law of the data to cover.
 PROCEDURE = Procedure(
     rademacher,
-    hypotheses=("the seed is fresh, or was chosen without seeing the data",),
-    theorems=("mcdiarmid", "massart", "linear_l2_rademacher", "linear_l1_rademacher"),
     columns=(Column("values", "One column for each function.", "table"),),
 )

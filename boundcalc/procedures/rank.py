@@ -24,7 +24,7 @@ from boundcalc.procedures.common.record import GROUPS, Column, Coverage, FiniteL
 from boundcalc.procedures.common.results import FIXED_N, MOST_ROWS_SHOWN, Guarantee, independent, left_out
 from boundcalc.procedures.common.scores import Data, Missing, Scores, read_risk
 from boundcalc.procedures.common.sortedness import looks_sorted
-from boundcalc.procedures.common.tables import read_table, widened
+from boundcalc.procedures.common.tables import pivoted, read_table
 from boundcalc.procedures.engines.orders import proved_order
 
 _MOST_MODELS = 2000
@@ -121,7 +121,7 @@ def rank(
             raise BoundError(
                 "by names the models and on pairs their rows, so leave out names and paired=False."
             )
-        scores, groups, names = widened(scores, column, by, on, groups, missing)
+        scores, groups, names = pivoted(scores, column, by, on, groups, missing)
         paired = True
     try:
         table, groups, labels = read_table(scores, "scores", "model", bounds, missing, groups, names)
@@ -191,8 +191,6 @@ def _holds_law(result: Ranking, law: FiniteLaw) -> bool:
 
 PROCEDURE = Procedure(
     rank,
-    hypotheses=(independent("examples"), "the scores lie within the bounds", FIXED_N, _UNSEEN),
-    theorems=("holm_ranking", "gaffke_interval"),
     columns=(Column("scores", "One column of scores for each model.", "table"), GROUPS),
     help={
         "higher_is_better": "Whether rank 1 is the highest mean, as it is by default, or the lowest.",

@@ -155,8 +155,6 @@ def _as_parts(numerator: np.ma.MaskedArray, bottoms: Scores, missing: Missing) -
 
 PROCEDURE = Procedure(
     ratio,
-    hypotheses=(independent("rows"), "both figures lie within their bounds", FIXED_N),
-    theorems=("gaffke_ratio",),
     columns=(
         Column("numerator", "The parts, or the costs.", "numbers"),
         Column("denominator", "The wholes, or the units."),

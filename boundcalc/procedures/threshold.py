@@ -194,8 +194,6 @@ def _holds_law(result: Threshold, law: FiniteLaw) -> bool:
 
 PROCEDURE = Procedure(
     threshold,
-    hypotheses=(independent("items"), "the losses lie within the bounds", FIXED_N, _UNSEEN),
-    theorems=("selective_risk", "gaffke_interval"),
     columns=(
         Column("confidence", "How sure the model was, on any scale.", "numbers"),
         Column("errors", "1 where it was wrong, or its loss."),

@@ -43,7 +43,7 @@ def echo(
 def test_a_new_procedure_gets_the_file_options(tmp_path, capsys):
     (path := tmp_path / "new.csv").write_text("id,y,s,judge,split\n7,cat,1,0.5,a\n8,2.0,0,0.25,a\n9,,,,b\n")
     columns = (Column("truth", "", "ids"), Column("score", ""), GROUPS, Column("proxy", ""))
-    app = procedure_command(Procedure(echo, (), (), columns))
+    app = procedure_command(Procedure(echo, columns))
     line = "y s --weight 5% --bounds 0 1 --proxy judge --group id --where split=a"
     assert app([str(path), *line.split()], standalone_mode=False) == 0
     assert capsys.readouterr().out == (

@@ -11,6 +11,7 @@ import sympy
 from flint import fmpq
 
 from boundcalc import BoundError
+from boundcalc.formula.parser import parse
 from boundcalc.foundation.arguments import (
     read_bounds,
     read_count,
@@ -40,6 +41,13 @@ def test_an_irrational_constant_is_read_far_beyond_a_float(value):
     number = read_number(value, "delta")
     with mpmath.workdps(60):
         assert abs(mpmath.mpf(int(number.p)) / int(number.q) * mpmath.exp(5) - 1) < 1e-36
+
+
+@pytest.mark.parametrize(
+    "text", ["2.5%", "-2^2", "2^-3^2", "1/2/4 - 1e-3", "ln(3)*log2(5)/pi", "sqrt(exp(1))"]
+)
+def test_a_number_means_what_it_does_in_a_formula(text):
+    assert float(read_number(text, "x")) == pytest.approx(float(parse(text)), 1e-15)
 
 
 def test_long_whole_numbers_are_exact():

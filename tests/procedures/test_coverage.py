@@ -146,8 +146,6 @@ def test_each_option_covers_on_longer_samples_where_it_can_miss(record):
 @pytest.mark.parametrize("record", RECORDS, ids=lambda record: record.name)
 def test_a_record_is_complete(record):
     assert record.run is getattr(bc, record.name)
-    assert record.hypotheses
-    assert set(record.theorems) <= set(bc.catalog.ids())
     assert all(getattr(bc, result.__name__) is result for result in record.results)
 
 

@@ -25,3 +25,12 @@ def test_too_few_values_are_refused():
 
 def test_a_standard_deviation_given_as_the_variance_is_pointed_out():
     assert "variance is 100" in bc.median_of_means([-10, 10] * 20, variance=10).notes[-1]
+
+
+@pytest.mark.parametrize(("n", "delta"), [(24, 0.05), (1000, 0.05), (777, 1e-6)])
+def test_the_reach_is_that_of_the_catalog(n, delta):
+    for seed, theorems in (None, ["median_of_means"]), (0, ["median_of_means", "chebyshev"]):
+        reach = max(bc.catalog.get(each).solve("eps", n=n, delta=delta, variance=3) for each in theorems)
+        assert bc.median_of_means(np.zeros(n), variance=3, delta=delta, seed=seed).high == pytest.approx(
+            reach, 1e-14
+        )

@@ -12,7 +12,7 @@ import numpy as np
 from flint import fmpq
 
 from boundcalc.errors import BoundError
-from boundcalc.foundation.arguments import Side
+from boundcalc.foundation.arguments import ENDS, Side
 from boundcalc.foundation.exact import EPSILON, float_below, nearest_float
 from boundcalc.procedures.common.samples import Samples
 from boundcalc.procedures.common.sortedness import is_evidently_sorted
@@ -34,7 +34,6 @@ class Method:
     """`is_monotone` says that both limits rise with every value, as filling in missing scores needs."""
 
     name: str
-    theorem: str
     limits: MethodLimits
     is_monotone: bool = True
     uses_order: bool = False
@@ -74,7 +73,7 @@ def _clopper_pearson(samples: Samples, delta: fmpq, side: Side) -> tuple[Any, An
     require_ends(samples)
     pairs, places = np.unique(samples.ones + 1j * samples.n, return_inverse=True)
     limits = np.array([np.zeros(len(pairs)), np.ones(len(pairs))])
-    wanted = {"two": [0, 1], "lower": [0], "upper": [1]}[side]
+    wanted = ENDS[side]
     limits[wanted] = binomial_limits(pairs.real, pairs.imag, _as_float(delta), limits[wanted])
     return samples.bounds.from_unit(*limits[:, places.reshape(samples.ones.shape)])
 
@@ -173,17 +172,12 @@ MethodName = Literal[
 METHODS = {
     method.name: method
     for method in (
-        Method("gaffke", "gaffke_interval", _gaffke),
-        Method("clopper_pearson", "clopper_pearson", _clopper_pearson, values_must="equal one end of"),
-        Method("betting", "betting_interval", _betting, is_monotone=False, uses_order=True),
-        Method(
-            "empirical_bernstein",
-            "empirical_bernstein",
-            _beyond_mean(_empirical_bernstein),
-            is_monotone=False,
-        ),
-        Method("hoeffding_bentkus", "hoeffding_bentkus", _each_side(_hoeffding_bentkus)),
-        Method("kl", "occam", _beyond_mean(_kl)),
-        Method("hoeffding", "hoeffding", _beyond_mean(_hoeffding)),
+        Method("gaffke", _gaffke),
+        Method("clopper_pearson", _clopper_pearson, values_must="equal one end of"),
+        Method("betting", _betting, is_monotone=False, uses_order=True),
+        Method("empirical_bernstein", _beyond_mean(_empirical_bernstein), is_monotone=False),
+        Method("hoeffding_bentkus", _each_side(_hoeffding_bentkus)),
+        Method("kl", _beyond_mean(_kl)),
+        Method("hoeffding", _beyond_mean(_hoeffding)),
     )
 }

@@ -103,13 +103,10 @@ class Coverage:
 class Procedure:
     """The module `procedures/NAME.py` defines the function NAME, and its record as PROCEDURE.
 
-    `hypotheses` are those that hold under every option, and `theorems` are ids in the catalog. `help` has a
-    line for each option that procedures do not share. A plan has no columns and no `coverage`.
+    `help` has a line for each option that procedures do not share. A plan has no columns and no `coverage`.
     """
 
     run: Callable[..., Any]
-    hypotheses: tuple[str, ...]
-    theorems: tuple[str, ...]
     columns: tuple[Column, ...] = ()
     counts: tuple[str, ...] = ()  # options that together stand in for the columns
     help: Mapping[str, str] = field(default_factory=dict)
@@ -117,6 +114,8 @@ class Procedure:
     has_plot: bool = False
     needs_bounds: bool = True
     python_only: tuple[str, ...] = ()  # arguments that the command leaves out
+    hypotheses: tuple[str, ...] = ()
+    theorems: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:

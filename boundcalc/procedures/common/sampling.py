@@ -16,7 +16,7 @@ from boundcalc.foundation.exact import nearest_float
 from boundcalc.foundation.ids import Ids, read_ids
 from boundcalc.foundation.progress import each_of, progress
 from boundcalc.procedures.common.means import Analysis
-from boundcalc.procedures.common.methods import METHODS, MethodName
+from boundcalc.procedures.common.methods import MethodName
 from boundcalc.procedures.common.record import GROUPS, Column
 from boundcalc.procedures.common.results import Interval, stacked
 from boundcalc.procedures.common.scores import Data, Missing, Scores, read_risk
@@ -28,13 +28,6 @@ Weights: TypeAlias = Literal["equal"] | Mapping[Any, Number]
 MeanOver = Literal["groups", "rows"]
 IntervalBySide: TypeAlias = Callable[[Side], Interval[Any, Any]]
 
-THEOREMS = (
-    *(method.theorem for method in METHODS.values()),
-    "stratified_gaffke",
-    "buehler_limits",
-    "hypergeometric_limit",
-    "horizon_betting",
-)
 ID_COLUMNS = (
     GROUPS,
     Column("strata", "The task or class of each row. Each counts by its weight, whatever its size.", "ids"),

@@ -51,7 +51,7 @@ def read_table(
     return scores, groups, read_names(own if names is None else names, scores.values.shape[1])
 
 
-def widened(
+def pivoted(
     data: Any, column: Any, by: Any, on: Any, groups: Any, missing: Missing
 ) -> tuple[Any, Any, list[str]]:
     """Rows of one score each, as a table with a column for each id in `by` and a row for each in `on`.

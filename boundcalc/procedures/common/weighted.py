@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boundcalc.errors import BoundError, quoted, suggestion
-from boundcalc.foundation.arguments import Side, read_choice, read_float
+from boundcalc.foundation.arguments import ENDS, Side, read_choice, read_float
 from boundcalc.foundation.domains import NONNEGATIVE
 from boundcalc.foundation.exact import EPSILON, float_below
 from boundcalc.foundation.ids import Ids
@@ -55,8 +55,7 @@ def weighted_limits(
 
         return *analysis.each_side(lower, side), "buehler"
     analysis.require("gaffke", "more than two strata, or more than a million rows in one")
-    wanted = {"two": [False, True], "lower": [False], "upper": [True]}[side]
-    found = stratified_limits(least, most, weights, float_below(analysis.delta), wanted)
+    found = stratified_limits(least, most, weights, float_below(analysis.delta), [*map(bool, ENDS[side])])
     return 0.0 if side == "upper" else found[0], 1.0 if side == "lower" else found[-1], "stratified_gaffke"
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boundcalc.foundation.arguments import Side
+from boundcalc.foundation.arguments import ENDS, Side
 from boundcalc.foundation.exact import EPSILON
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.threads import in_parts
@@ -43,7 +43,7 @@ class GaffkeLimits:
 
     def limits(self, delta: float, side: Side = "two") -> tuple[Any, Any]:
         """Each limit at this delta. One that was not asked for is the end of the range."""
-        wanted = {"two": [0, 1], "lower": [0], "upper": [1]}[side]
+        wanted = ENDS[side]
         limits = np.repeat([[self._low], [self._high]], len(self._blocks[0].values), axis=1).astype(float)
         outward = 2.0 * np.reshape(wanted, (-1, 1, 1)) - 1
         limits[wanted] = self._towards(limits[wanted, :, None], outward, delta)[..., 0]

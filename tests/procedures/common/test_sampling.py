@@ -209,3 +209,14 @@ def test_an_option_that_a_call_lacks_is_refused_with_a_remedy():
         bc.threshold(SCORES, CORRECT, risk=0.1, groups=TASK)
     with pytest.raises(bc.BoundError, match=r"metric takes no missing.*failed answer"):
         bc.metric("f1", CORRECT, JUDGE, missing="worst")
+
+
+@pytest.mark.parametrize("method", ["gaffke", "betting", "kl"])
+def test_subgroups_of_like_and_unlike_sizes_each_get_their_own_interval(method):
+    rng = np.random.default_rng(0)
+    ids = rng.permutation(np.repeat(np.arange(5), [7, 200, 7, 1, 200]))
+    scores = np.where(ids == 2, 1.0, rng.random(len(ids)))
+    together = bc.interval(scores, subgroups=ids, bounds=(0, 1), method=method)
+    for at in range(5):
+        alone = bc.interval(scores[ids == at], bounds=(0, 1), method=method)
+        assert (together.low[at], together.high[at], together.n[at]) == pytest.approx((*alone, alone.n))
