@@ -7,6 +7,7 @@ loss, like the hinge or the 0-1 loss, is refused. One whose pieces join smoothly
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import combinations_with_replacement
 
 import sympy
 from sympy.core.relational import Relational
@@ -19,7 +20,9 @@ def smooth_derivatives(
 ) -> tuple[sympy.Matrix, sympy.Matrix]:
     """The gradient and Hessian of a loss whose value and slope can be shown to be continuous."""
     gradient = sympy.Matrix([loss.diff(parameter) for parameter in parameters])
-    hessian, size = gradient.jacobian(parameters), sympy.Dummy()
+    hessian, size = sympy.zeros(len(parameters)), sympy.Dummy()
+    for i, j in combinations_with_replacement(range(len(parameters)), 2):
+        hessian[i, j] = hessian[j, i] = gradient[i].diff(parameters[j], simplify=False)
     if unknown := sorted(type(d.expr).__name__ for d in hessian.atoms(sympy.Derivative)):
         raise BoundError(
             f"loss must have two derivatives in the parameters, and SymPy cannot take those of {unknown[0]}. "

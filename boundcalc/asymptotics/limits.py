@@ -20,6 +20,7 @@ from boundcalc.foundation.arguments import read_count
 from boundcalc.foundation.display import Block, Math
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import with_default_settings
+from boundcalc.foundation.progress import progress
 from boundcalc.theorems import Bound, Estimate, Example, Form, Term
 from boundcalc.theorems.parameters import ASKED
 from boundcalc.vocabulary.terms import hypothesis, quantity
@@ -94,6 +95,7 @@ class ExcessRiskLaw(WeightedLaw):
 
 
 @with_default_settings
+@progress("Decomposing")
 def erm(hessian: ArrayLike, gradient_covariance: ArrayLike) -> ExcessRiskLaw:
     """The limit law of an empirical risk minimiser's excess risk, over `n`, `eps` and `delta`.
 

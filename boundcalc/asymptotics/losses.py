@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from numbers import Number
 from typing import Any
 
@@ -18,11 +19,13 @@ from boundcalc.foundation import matrices
 from boundcalc.foundation.columns import aligned
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import with_default_settings
+from boundcalc.foundation.progress import progress
 
 _ROWS = 2**14
 
 
 @with_default_settings
+@progress("Differentiating")
 def matrices_from_loss(loss: Any, at: Mapping[Any, Any], data: Mapping[Any, Any] | None = None) -> Matrices:
     """Differentiate one example's loss, and average over the examples.
 
@@ -49,7 +52,10 @@ def matrices_from_loss(loss: Any, at: Mapping[Any, Any], data: Mapping[Any, Any]
     if data is not None and (missing := sorted(names - point.keys() - columns.keys())):
         raise BoundError(f"loss uses {quoted(missing[0])}, which neither at nor data gives.")
     # Real stand-ins: the derivative of abs needs that, and no user's name then reaches generated code.
-    real = {name: sympy.Dummy(real=True) for name in (*point, *(name for name in columns if name in names))}
+    # Data replace every symbol, so plain names are safe, and lambdify is slow on dummies.
+    stand_in = sympy.Dummy if data is None else sympy.Symbol
+    used = (*point, *(name for name in columns if name in names))
+    real = {name: stand_in(f"v{index}", real=True) for index, name in enumerate(used)}
     expression = expression.xreplace(
         {s: real[s.name] for s in expression.free_symbols if isinstance(s, sympy.Symbol) and s.name in real}
     )
@@ -136,7 +142,7 @@ def _averaged(
     if any(output.free_symbols - set(symbols) for output in outputs):
         raise BoundError("loss holds random variables. Leave out data, or use plain symbols for its columns.")
     in_floats = sympy.lambdify(symbols, outputs, ["scipy", "numpy"], cse=True, docstring_limit=0)
-    in_mpmath = sympy.lambdify(symbols, outputs, "mpmath", docstring_limit=0)
+    in_mpmath = cache(lambda: sympy.lambdify(symbols, outputs, "mpmath", docstring_limit=0))
     columns = np.broadcast_arrays(*values)
     gradients, total = np.empty((len(columns[0]), dim)), np.zeros(len(upper[0]))
     for start in range(0, len(gradients), _ROWS):
@@ -153,7 +159,7 @@ def _averaged(
             raise BoundError("loss must be real, and its derivatives are complex at these values.")
         block = block.astype(float)
         for row in np.flatnonzero(~np.isfinite(block).all(axis=1)).tolist():
-            block[row] = _without_overflow(in_mpmath, [column[row] for column in part], start + row)
+            block[row] = _without_overflow(in_mpmath(), [column[row] for column in part], start + row)
         gradients[start : start + _ROWS] = block[:, :dim]
         total += (block[:, dim:] / len(gradients)).sum(axis=0)
     mean = np.empty((dim, dim))

@@ -10,9 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from boundcalc.foundation.arguments import (
-    read_choice,
-)
+from boundcalc.foundation.arguments import read_choice
 from boundcalc.foundation.matrices import Floats
 
 ActivationName = Literal["relu", "softplus", "tanh", "erf"]

@@ -10,10 +10,7 @@ from numpy.typing import ArrayLike
 
 from boundcalc.errors import BoundError, quoted
 from boundcalc.foundation import matrices
-from boundcalc.foundation.arguments import (
-    Number,
-    read_float,
-)
+from boundcalc.foundation.arguments import Number, read_float
 from boundcalc.foundation.columns import aligned, column_names
 from boundcalc.foundation.domains import POSITIVE, Domain
 from boundcalc.foundation.matrices import Floats

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from boundcalc.foundation.arguments import (
-    Number,
-)
+from boundcalc.foundation.arguments import Number
 from boundcalc.foundation.display import Table
 
 _MOST_ROWS = 12

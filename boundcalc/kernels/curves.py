@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from boundcalc.errors import BoundError, NoSolution, quoted
-from boundcalc.foundation.arguments import (
-    Number,
-)
+from boundcalc.foundation.arguments import Number
 from boundcalc.foundation.display import Sheet
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import with_default_settings
+from boundcalc.foundation.progress import progress
 from boundcalc.foundation.result import Result
 from boundcalc.kernels import arguments
 from boundcalc.kernels.columns import column_table
@@ -81,6 +80,7 @@ class LearningCurve(Result):
 
     @classmethod
     @with_default_settings
+    @progress("Predicting")
     def of(cls, model: CurveModel, n: ArrayLike) -> LearningCurve:
         sizes = arguments.whole_numbers(n, "n")
         if sizes.size > _MAX_POINTS:

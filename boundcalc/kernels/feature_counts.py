@@ -15,6 +15,7 @@ from boundcalc.foundation.display import Sheet, Table
 from boundcalc.foundation.domains import POSITIVE
 from boundcalc.foundation.exact import show
 from boundcalc.foundation.precision import with_default_settings
+from boundcalc.foundation.progress import progress
 from boundcalc.foundation.result import Result
 from boundcalc.kernels import arguments
 from boundcalc.kernels.fourier import Form, columns_per_frequency, fourier_variance, stationary
@@ -65,6 +66,7 @@ def features_for_pair(*, eps: float, delta: float, form: Form = "paired") -> Fea
 
 
 @with_default_settings
+@progress("Counting features")
 def features_for_dataset(
     inputs: ArrayLike,
     *,

@@ -76,6 +76,7 @@ class Modes:
 
     def kappa(self, n: Floats, ridge: float) -> Floats:
         """The root for each n. It is 0 where there is no ridge and n is at least the rank."""
+        n, position = np.unique(n, return_inverse=True)
         result = np.zeros(len(n))
         solved = (n < self.rank) | (ridge > 0)
         if solved.any():
@@ -87,7 +88,7 @@ class Modes:
             result[solved] = np.exp(
                 falling_root(lambda t, n: self._imbalance(t, n, ridge), low, high, n, len(self.eigenvalues))
             )
-        return result
+        return result[position]
 
     def _shares(self, kappa: Floats) -> tuple[Floats, Floats]:
         inverse = 1 / (self.eigenvalues + kappa[:, None])

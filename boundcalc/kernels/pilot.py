@@ -25,6 +25,7 @@ from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.domains import NONNEGATIVE
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import with_default_settings
+from boundcalc.foundation.progress import progress
 from boundcalc.kernels import arguments
 from boundcalc.kernels.arguments import KernelFunction
 from boundcalc.kernels.curves import LearningCurve, Prediction
@@ -37,6 +38,7 @@ _STEP = 1.5  # between the three sizes from which the curve is continued
 
 
 @with_default_settings
+@progress("Analysing the pilot")
 def pilot_curve(
     kernel: KernelFunction,
     inputs: ArrayLike,

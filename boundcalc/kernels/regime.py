@@ -12,15 +12,14 @@ from numpy.typing import ArrayLike
 from boundcalc import catalog
 from boundcalc.errors import BoundError, NoSolution
 from boundcalc.foundation import matrices
-from boundcalc.foundation.arguments import (
-    read_count,
-)
+from boundcalc.foundation.arguments import read_count
 from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.columns import aligned
 from boundcalc.foundation.display import Sheet, Table
 from boundcalc.foundation.domains import PROBABILITY
 from boundcalc.foundation.exact import exact, float_below
 from boundcalc.foundation.precision import with_default_settings
+from boundcalc.foundation.progress import progress
 from boundcalc.foundation.result import Result
 from boundcalc.foundation.search import least_between
 from boundcalc.kernels import arguments
@@ -140,6 +139,7 @@ class NtkRegime(Result):
 
 
 @with_default_settings
+@progress("Analysing the network")
 def ntk_regime(
     inputs: ArrayLike,
     labels: ArrayLike,

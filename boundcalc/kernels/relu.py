@@ -10,10 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from boundcalc.errors import BoundError
-from boundcalc.foundation.arguments import (
-    read_count,
-    read_flag,
-)
+from boundcalc.foundation.arguments import read_count, read_flag
 from boundcalc.foundation.domains import NONNEGATIVE, POSITIVE
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import with_default_settings

@@ -16,6 +16,7 @@ from boundcalc.foundation.display import Sheet
 from boundcalc.foundation.domains import NONNEGATIVE
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import with_default_settings
+from boundcalc.foundation.progress import progress
 from boundcalc.foundation.result import Result
 from boundcalc.kernels import arguments
 from boundcalc.kernels.arguments import KernelFunction
@@ -138,7 +139,8 @@ def _repeat(
 ) -> Simulation:
     sizes = arguments.whole_numbers(matrices.vector(n, "n"), "n", most=min(most, arguments.MAX_DECOMPOSED))
     trials = read_count(trials, "trials", most=_MAX_TRIALS, least=2)
-    scores = np.array([[trial(int(size)) for _ in range(trials)] for size in sizes])
+    with progress("Simulating", len(sizes) * trials) as work:
+        scores = np.array([[trial(int(size)) for _ in work.counted(range(trials))] for size in sizes])
     test, train, overlap, power = scores.mean(axis=1).T
     errors = scores[:, :, 0] / np.where(test > 0, test, 1)[:, None]  # their squares may overflow
     error = test * errors.std(axis=1, ddof=1) / math.sqrt(trials)

@@ -11,14 +11,13 @@ from numpy.typing import ArrayLike
 
 from boundcalc.errors import BoundError
 from boundcalc.foundation import matrices
-from boundcalc.foundation.arguments import (
-    read_count,
-)
+from boundcalc.foundation.arguments import read_count
 from boundcalc.foundation.columns import aligned
 from boundcalc.foundation.display import Sheet
 from boundcalc.foundation.domains import NONNEGATIVE, Domain
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import with_default_settings
+from boundcalc.foundation.progress import progress
 from boundcalc.foundation.result import Result
 from boundcalc.kernels import arguments
 from boundcalc.kernels.columns import column_table
@@ -112,6 +111,7 @@ def as_spectrum(eigenvalues: ArrayLike | Spectrum, multiplicities: ArrayLike | N
     return eigenvalues
 
 
+@progress("Decomposing")
 def gram_system(gram: ArrayLike, name: str = "gram") -> matrices.Eigensystem:
     """A user's Gram matrix, decomposed."""
     arguments.check_decomposable(len(arguments.points(gram, name)), name)

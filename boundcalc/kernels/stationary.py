@@ -4,21 +4,16 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from boundcalc.errors import BoundError
-from boundcalc.foundation.arguments import (
-    Seed,
-    read_count,
-    read_generator,
-)
+from boundcalc.foundation.arguments import Seed, read_count, read_generator
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import with_default_settings
 from boundcalc.kernels import arguments
-from boundcalc.kernels.geometry import polar, tiled
+from boundcalc.kernels.geometry import polar, squared_distances, tiled
 
 
 @dataclass(frozen=True)
@@ -63,11 +58,6 @@ class StationaryKernel:
             raise BoundError("The spectral density overflows here. Use log_spectral_density.")
         return np.exp(logs)
 
-    def _distances(self, x: Floats, y: Floats, metric: Any) -> Floats:
-        from scipy.spatial.distance import cdist
-
-        return cdist(x, y, metric) / self.bandwidth
-
     def _between(self, x: Floats, y: Floats) -> Floats:
         raise NotImplementedError
 
@@ -90,7 +80,7 @@ class Gaussian(StationaryKernel):
     """
 
     def _between(self, x: Floats, y: Floats) -> Floats:
-        return np.exp(-(self._distances(x, y, "euclidean") ** 2) / 2)
+        return np.exp(squared_distances(x, y) / (-2 * self.bandwidth**2))
 
     def _draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> Floats:
         return rng.standard_normal(shape)
@@ -107,7 +97,9 @@ class Laplace(StationaryKernel):
     """
 
     def _between(self, x: Floats, y: Floats) -> Floats:
-        return np.exp(-self._distances(x, y, "cityblock"))
+        from scipy.spatial.distance import cdist
+
+        return np.exp(-cdist(x, y, "cityblock") / self.bandwidth)
 
     def _draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> Floats:
         return rng.standard_cauchy(shape)
@@ -124,7 +116,7 @@ class EuclideanLaplace(StationaryKernel):
     """
 
     def _between(self, x: Floats, y: Floats) -> Floats:
-        return np.exp(-self._distances(x, y, "euclidean"))
+        return np.exp(-np.sqrt(squared_distances(x, y)) / self.bandwidth)
 
     def _draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> Floats:
         return rng.standard_normal(shape) / np.abs(rng.standard_normal((shape[0], 1)))
@@ -142,9 +134,13 @@ class Cauchy(StationaryKernel):
     """
 
     def _between(self, x: Floats, y: Floats) -> Floats:
-        product = np.ones((len(x), len(y)))
-        for left, right in zip(x.T, y.T, strict=True):
-            product *= 1 + ((left[:, None] - right) / self.bandwidth) ** 2
+        product, factor = np.ones((2, len(x), len(y)))
+        for left, right in zip(x.T.copy(), y.T.copy(), strict=True):
+            np.subtract(left[:, None], right, out=factor)
+            factor *= factor
+            factor *= self.bandwidth**-2
+            factor += 1
+            product *= factor
         return 1 / product
 
     def _draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> Floats:

@@ -15,14 +15,11 @@ from numpy.typing import ArrayLike
 
 from boundcalc.errors import BoundError
 from boundcalc.foundation import matrices
-from boundcalc.foundation.arguments import (
-    Seed,
-    read_count,
-    read_generator,
-)
+from boundcalc.foundation.arguments import Seed, read_count, read_generator
 from boundcalc.foundation.display import Sheet
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import with_default_settings
+from boundcalc.foundation.progress import progress
 from boundcalc.foundation.result import Result
 from boundcalc.kernels import arguments
 from boundcalc.kernels.activations import ActivationName, activation_named
@@ -164,6 +161,7 @@ class TwoLayerNetwork:
         return slopes[:, :, None] * x[:, None, :]
 
     @with_default_settings
+    @progress("Training")
     def train(self, inputs: ArrayLike, labels: ArrayLike, times: ArrayLike) -> Training:
         """Run gradient flow on the inner weights, and the same on the linearisation at the start.
 

@@ -97,3 +97,16 @@ def test_a_count_is_read_in_any_form():
     ]
     assert [count.features for count in counts] == [3000] * 3
     assert kernels.fourier_features(kernels.Gaussian(1), features=counts[0], dim=1)([[0]]).shape == (1, 3000)
+
+
+@pytest.mark.parametrize("offset", [0, 1e6])
+def test_distances_in_many_dimensions_keep_their_digits(offset):
+    """A matrix product alone would lose close pairs, and all pairs far from the origin."""
+    rng = np.random.default_rng(0)
+    x = offset + rng.normal(size=(150, 60))
+    x[-10:] = x[:10] + 1e-7 * rng.normal(size=(10, 60))
+    distances = np.sqrt(np.square(x[:, None] - x).sum(axis=2))
+    np.testing.assert_allclose(kernels.EuclideanLaplace(5)(x), np.exp(-distances / 5), rtol=1e-13)
+    np.testing.assert_allclose(
+        kernels.Gaussian(5)(x, x[::-1]), np.exp(-(distances[:, ::-1] ** 2) / 50), rtol=1e-13
+    )
