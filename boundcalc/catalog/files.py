@@ -24,6 +24,7 @@ from boundcalc.catalog.writing import claim_of, data_of
 from boundcalc.errors import BoundError, quoted
 from boundcalc.foundation.domains import POSITIVE
 from boundcalc.foundation.precision import with_default_settings
+from boundcalc.foundation.progress import progress
 from boundcalc.theorems import Bound, Estimate, Fact, LowerBound, Relation, Statement
 from boundcalc.theorems.best import BestBound, with_routes
 from boundcalc.theorems.steps import Derivation
@@ -34,6 +35,7 @@ _OF_THE_FILE = ("id", "steps", "derivation", "fixed")
 
 
 @with_default_settings
+@progress("Loading")
 def load(path: str | os.PathLike[str]) -> Entry:
     """The `Bound`, `Estimate` or `Fact` in a TOML file, once its declarations and examples are tested.
 
@@ -88,6 +90,7 @@ def define(id: str, /, **keys: object) -> Statement:
 
 
 @with_default_settings
+@progress("Saving")
 def save(statement: Statement, path: str | os.PathLike[str]) -> Path:
     """Write a statement, with its derivation, to a file that `load` reads back. It replaces the file.
 

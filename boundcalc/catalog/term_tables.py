@@ -19,7 +19,7 @@ from boundcalc.formula.symbols import bound_variable, names_in, symbol
 from boundcalc.foundation.arguments import SIDES
 from boundcalc.vocabulary.definitions import SLOT, arguments_in, is_shared
 from boundcalc.vocabulary.mathematics import checked
-from boundcalc.vocabulary.terms import Term, hypothesis, named
+from boundcalc.vocabulary.terms import Term, hypothesis, shared_term
 from boundcalc.vocabulary.traits import Group, read_traits
 
 _MAX_NESTING = 130
@@ -61,7 +61,7 @@ def _term(group: Group, written: object, depth: int = 0, hypotheses: Sequence[Te
         raise BoundError("it needs a name from the vocabulary, or a text of your own.")
     else:
         name = typed(rest.pop("name"), str)
-        term = named(group, name, {key: _argument(value) for key, value in rest.items()})
+        term = shared_term(group, name, {key: _argument(value) for key, value in rest.items()})
     places = set() if "text" in rest else set(SLOT.findall(term.wording))
     wanted = sum(map(str.isdigit, places))
     # A numbered place holds a quantity, even within a hypothesis.

@@ -112,6 +112,10 @@ def _drawn(
 
 def _u_statistic(statistic: Statistic, arrays: Mapping[str, Floats], size: int) -> Floats:
     order, columns = order_of(statistic), columns_in(statistic)
+    if halves := nodes.covaried(statistic.formula):  # which takes one pass, at any size
+        leaves = {found: arrays[found.variable] for found in columns}
+        a, b = (computed(half, leaves) for half in halves)
+        return 2 * ((a - a.mean(-1, keepdims=True)) * (b - b.mean(-1, keepdims=True))).sum(-1) / (size - 1)
     _require_few(math.perm(size, order), f"{named(statistic)} on {size} rows")
     total: Any = 0
     for first in itertools.permutations(range(size), order - 1):

@@ -21,7 +21,7 @@ from boundcalc.vocabulary.terms import consequences
 
 AVERAGES = (nodes.SampleMean, nodes.WeightedSum, nodes.Variance, nodes.UStatistic)
 #: For each statistic, what is known of one of its terms times its coefficient.
-Terms = Mapping[Statistic, Limits]
+ScaledTerms = Mapping[Statistic, Limits]
 
 
 def coefficients(formula: sympy.Expr) -> dict[Statistic, sympy.Expr] | None:
@@ -36,7 +36,7 @@ def coefficients(formula: sympy.Expr) -> dict[Statistic, sympy.Expr] | None:
     return found
 
 
-def terms_of(rows: Rows, factors: Mapping[Statistic, sympy.Expr]) -> Terms:
+def terms_of(rows: Rows, factors: Mapping[Statistic, sympy.Expr]) -> ScaledTerms:
     return {statistic: rows.scaled(rows.term_of(statistic), c) for statistic, c in factors.items()}
 
 
@@ -56,7 +56,7 @@ class Blocks:
     convex_only: bool
     population: int | None
 
-    def limits(self, rows: Rows, terms: Terms) -> Limits:
+    def limits(self, rows: Rows, terms: ScaledTerms) -> Limits:
         groups = rows.dependent_groups(terms)
         each = [summed([terms[s].averaged(self.repeats[s]) for s in g], independent=False) for g in groups]
         return rows.sharpened(summed(each, independent=True))
@@ -104,7 +104,10 @@ def require_independent_rows(rows: Rows, statistic: Statistic) -> None:
 
 
 def linear_routes(
-    rows: Rows, terms: Terms, subject: str = "It", variance: Callable[[Blocks], sympy.Expr] | None = None
+    rows: Rows,
+    terms: ScaledTerms,
+    subject: str = "It",
+    variance: Callable[[Blocks], sympy.Expr] | None = None,
 ) -> list[Route]:
     """`variance` may give a sharper limit on that of a block."""
     for statistic in terms:
@@ -116,7 +119,8 @@ def linear_routes(
         if variance:
             limits = replace(limits, variance=rows.box.least(limits.variance, variance(blocks)))
         method = "u_statistic" if max(map(order_of, terms)) > 1 else "mean"
-        routes += [route.explained(method, f"{subject} {blocks.words}.") for route in blocks.routes(limits)]
+        reason = f"{subject} {blocks.words}."
+        routes += [route.explained(method, reason) for route in blocks.routes(limits)]
     if blocks is None or len({rows.size(statistic) for statistic in terms}) > 1:
         routes += _unequal_routes(rows, terms, subject)
     return routes
@@ -132,7 +136,7 @@ class _Sum:
     reach: sympy.Expr
 
 
-def _sum_over(rows: Rows, terms: Terms) -> _Sum | None:
+def _sum_over(rows: Rows, terms: ScaledTerms) -> _Sum | None:
     """For statistics that share rows."""
     order, size = max(map(order_of, terms)), rows.size(next(iter(terms)))
     if order > 1 and any(isinstance(statistic, nodes.WeightedSum) for statistic in terms):
@@ -149,7 +153,7 @@ def _sum_over(rows: Rows, terms: Terms) -> _Sum | None:
     return _Sum(count, added_roots(variances), added_roots(proxies), total(reaches))
 
 
-def _unequal_routes(rows: Rows, terms: Terms, subject: str) -> list[Route]:
+def _unequal_routes(rows: Rows, terms: ScaledTerms, subject: str) -> list[Route]:
     """The theorems that allow each term a law of its own, and ask only for the average of the variances."""
     found = [_sum_over(rows, {s: terms[s] for s in group}) for group in rows.dependent_groups(terms)]
     sums = [each for each in found if each]

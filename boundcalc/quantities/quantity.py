@@ -274,7 +274,8 @@ def applied(function: Callable[..., sympy.Expr], *operands: Operand) -> Quantity
         for sample in each.expression.samples:
             for name in sample.names:
                 origin = each.origins.get(name, "")
-                if samples.setdefault(name, sample) != sample or origins.setdefault(name, origin) != origin:
+                known = samples.setdefault(name, sample)
+                if (known is not sample and known != sample) or origins.setdefault(name, origin) != origin:
                     raise BoundError(f"Two samples have a variable named {name}. Rename one.")
         for new in each.expression.functions:
             if (old := functions.setdefault(new.name, new)) != new or old.code is not new.code:

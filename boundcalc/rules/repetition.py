@@ -15,6 +15,7 @@ from boundcalc.foundation.domains import COUNT
 from boundcalc.foundation.precision import with_default_settings
 from boundcalc.rules.inference import Argument, Claim, Inference
 from boundcalc.rules.premises import DELTA, FormSide, Premise
+from boundcalc.rules.splitting import summed
 from boundcalc.theorems import Bound, Form, Parameter, Term
 from boundcalc.vocabulary.terms import hypothesis, quantity
 
@@ -50,10 +51,9 @@ def _through(tail: Form, chance: Chance, smooth: Chance | None = None) -> Form:
 
 
 def _merged(join: Callable[..., sympy.Expr], *forms: Form) -> Form:
-    envelope = join(*(form.smooth for form in forms))
     has_envelope = any(form.envelope is not None for form in forms)
-    merged = Form(join(*(form.expression for form in forms)), (), envelope if has_envelope else None)
-    return merged.requiring(*(condition for form in forms for condition in form.conditions))
+    envelope = join(*(form.smooth for form in forms)) if has_envelope else None
+    return replace(summed(forms, join), envelope=envelope)
 
 
 def _capped(chance: sympy.Expr, top: sympy.Expr = sympy.S.One) -> sympy.Expr:

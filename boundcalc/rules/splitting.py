@@ -72,17 +72,23 @@ def split_sum(levels: Sequence[Form], is_even: bool) -> tuple[Form, str]:
     if len(levels) == 2:
         return split(levels[0], levels[1], sympy.Add, is_even)
     if is_even or not _is_worth_a_search(levels):
-        parts = [level.substituted({DELTA: DELTA / len(levels)}) for level in levels]
-        return summed(parts), f"The {len(levels)} events get equal shares of `delta`."
+        return _evenly(
+            levels, len(levels), sympy.Add
+        ), f"The {len(levels)} events get equal shares of `delta`."
     share = fresh_variable("share", *(level.expression for level in levels))
     terms = Terms(*(substitute(level.expression, {DELTA: DELTA * share}) for level in levels))
     form = Form(BestSplit(terms, share)).requiring(*(c for level in levels for c in level.conditions))
     return form, f"The {len(levels)} events share `delta` in the best way, which needs no data."
 
 
-def summed(levels: Sequence[Form]) -> Form:
-    total = Form(sympy.Add(*(level.expression for level in levels)))
+def summed(levels: Sequence[Form], join: Callable[..., sympy.Expr] = sympy.Add) -> Form:
+    """The sum of the levels, or another function of them, under all their conditions."""
+    total = Form(join(*(level.expression for level in levels)))
     return total.requiring(*(condition for level in levels for condition in level.conditions))
+
+
+def _evenly(levels: Sequence[Form], count: int, join: Callable[..., sympy.Expr]) -> Form:
+    return summed([level.substituted({DELTA: DELTA / count}) for level in levels], join)
 
 
 def split(first: Form, second: Form, join: Join, is_even: bool) -> tuple[Form, str]:
@@ -90,18 +96,17 @@ def split(first: Form, second: Form, join: Join, is_even: bool) -> tuple[Form, s
 
     The shares must be fixed in advance, so `is_even` must be true where a level moves with the data.
     """
-    conditions = (*first.conditions, *second.conditions)
     if is_even or not _is_worth_a_search((first, second)):
-        first, second = (form.substituted({DELTA: DELTA / 2}) for form in (first, second))
-        joined = Form(join(first.expression, second.expression))
-        return joined.requiring(*first.conditions, *second.conditions), "Each event gets half of `delta`."
+        return _evenly((first, second), 2, join), "Each event gets half of `delta`."
     share = fresh_variable("share", first.expression, second.expression)
     body = join(
         substitute(first.expression, {DELTA: DELTA * share}),
         substitute(second.expression, {DELTA: DELTA * (1 - share)}),
     )
-    least = Form(Minimum(body, share, sympy.S.Zero, sympy.S.One))
-    return least.requiring(*conditions), "The two events share `delta` in the best way, which needs no data."
+    least = Form(Minimum(body, share, sympy.S.Zero, sympy.S.One), first.conditions)
+    return least.requiring(
+        *second.conditions
+    ), "The two events share `delta` in the best way, which needs no data."
 
 
 def joined(premises: Sequence[Premise], join: Callable[..., sympy.Expr], is_even: bool) -> tuple[Form, str]:
@@ -110,10 +115,8 @@ def joined(premises: Sequence[Premise], join: Callable[..., sympy.Expr], is_even
     count = sum(premise.bound.probabilistic for premise in premises)
     if count == len(levels) == 2:
         return split(levels[0], levels[1], join, is_even)
-    levels = [level.substituted({DELTA: DELTA / max(count, 1)}) for level in levels]
-    form = Form(join(*(level.expression for level in levels)))
     how = f"The {count} events get equal shares of `delta`." if count > 1 else ""
-    return form.requiring(*(condition for level in levels for condition in level.conditions)), how
+    return _evenly(levels, max(count, 1), join), how
 
 
 def through_tail(premise: Premise, formula: sympy.Expr, x: sympy.Symbol, step: Inference) -> Form | None:

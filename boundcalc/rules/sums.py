@@ -22,6 +22,7 @@ from boundcalc.foundation.arguments import read_choice
 from boundcalc.foundation.columns import aligned
 from boundcalc.foundation.exact import float_above
 from boundcalc.foundation.precision import with_default_settings
+from boundcalc.foundation.progress import progress
 from boundcalc.foundation.wording import rounded_up
 from boundcalc.inversion import Root
 from boundcalc.rules.complexity import COMPLEXITIES, add_classes
@@ -147,6 +148,7 @@ def _constant(values: Sequence[Argument], step: Inference) -> Bound:
 
 
 @with_default_settings
+@progress("Adding")
 def add(
     first: Bound | Argument, second: Bound | Argument, *more: Bound | Argument, split: Split = "best"
 ) -> Bound:
@@ -219,6 +221,7 @@ def _listed(slot: Parameter, items: Sequence[sympy.Expr]) -> Term:
 
 
 @with_default_settings
+@progress("Adding")
 def sum_over(bound: Bound, /, *, split: Split = "even", **lists: ArrayLike | Sequence[Argument]) -> Bound:
     """The sum of a quantity over a list of values of a parameter. Several lists run side by side.
 

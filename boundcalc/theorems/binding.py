@@ -224,10 +224,7 @@ def _require_weights(relation: Solvable, values: Mapping[sympy.Symbol, sympy.Exp
 
 def _require_possible(relation: Solvable) -> None:
     """SymPy knows only some names to be positive. Reading the domains treats every name alike."""
-    positive = [
-        p.symbol for p in relation.parameters.values() if p.domain.ends[0] >= 0 and fmpq(0) not in p.domain
-    ]
-    signed = {x: sympy.Dummy(positive=True) for x in positive}
+    signed = {p.symbol: sympy.Dummy(positive=True) for p in relation.parameters.values() if p.is_positive}
     for condition in (*relation.form.conditions, *relation.limits):
         resolved = condition if condition in relation.limits else relation.resolved(condition)
         if substitute(resolved, signed) is sympy.false:

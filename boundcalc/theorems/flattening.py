@@ -33,7 +33,7 @@ def flattened(relation: R) -> R:
     for side, form in relation.forms.items():
         conditions = [substitute(condition, values) for condition in form.conditions]
         if sympy.false not in conditions:
-            forms[side] = replace(form.substituted(values), inverses={}).requiring(*relation.limits)
+            forms[side] = form.substituted(values).requiring(*relation.limits)
         elif side == relation.side:
             raise relation.unmet(form.conditions[conditions.index(sympy.false)])
     # A declared effect speaks of one way into the formula, and these have gained another.

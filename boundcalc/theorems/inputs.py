@@ -74,6 +74,9 @@ def read_array(values: Any, parameter: Parameter, masking: bool) -> CheckedArray
     if doubtful is None:
         return CheckedArray(typed, floats, error, hidden, parameter)
     floats, error, bad = floats.copy(), np.full(typed.shape, error), np.zeros(typed.shape, bool) | hidden
+    if masking and typed.dtype.kind in "iuf":  # far outside the domain, no exact look is needed
+        low, high = parameter.domain.ends
+        bad |= ~((floats >= low - 1e-6 * abs(low)) & (floats <= high + 1e-6 * abs(high))) & (floats != 0)
     for index in np.flatnonzero(doubtful & ~bad).tolist():
         try:
             number = read_number(typed.flat[index], parameter.name, parameter)

@@ -25,7 +25,7 @@ from boundcalc.formula.special.minimum import Minimum
 from boundcalc.inversion import Root
 
 #: The exponents of x, log(x) and log(log(x)). One may be infinite, as for exp(x); nan is one not known.
-Powers = tuple[sympy.Expr, ...]
+Exponents = tuple[sympy.Expr, ...]
 _FLAT = (S.Zero,) * 3
 #: Functions of one argument: what each is equivalent to as that falls to 0, and as it grows.
 _EQUIVALENTS: dict[type, tuple[Callable[[sympy.Expr], sympy.Expr] | None, ...]] = {
@@ -51,7 +51,7 @@ class Order(NamedTuple):
     """A leading term. Where a power is not finite, the coefficient gives only the sign."""
 
     coefficient: sympy.Expr
-    powers: Powers = _FLAT
+    powers: Exponents = _FLAT
 
 
 class _Bounded(sympy.Dummy):
@@ -307,7 +307,7 @@ class Orders:
         a, b, c = (exponent * power for exponent in small.powers)
         return Order(_Bounded(positive=True), (a, b + logs, c))
 
-    def _root(self, node: Root) -> Powers:
+    def _root(self, node: Root) -> Exponents:
         """The order of g, if the inequality fails at a small multiple of g and holds at a large one."""
         body, y, level, low, high = node.args
         orders, large = self._with_large_constant()
@@ -332,7 +332,7 @@ class Orders:
             raise Unproved
         return powers
 
-    def _minimum(self, node: Minimum) -> Powers:
+    def _minimum(self, node: Minimum) -> Exponents:
         brackets = self._brackets(node)
 
         def verdict(g: sympy.Expr) -> int:
@@ -344,7 +344,7 @@ class Orders:
 
         return self.of(brackets(monomial(self.x, self._search(verdict)))[0]).powers
 
-    def _best_split(self, node: BestSplit) -> Powers:
+    def _best_split(self, node: BestSplit) -> Exponents:
         """It is no worse than an even split, and no better than giving every term the whole."""
         terms, share = node.body.args, node.variable
         if any(direction_of(term, self.ranges | {share: (0.0, 1.0)}, share) not in (0, -1) for term in terms):
@@ -381,7 +381,7 @@ class Orders:
 
         return at
 
-    def _search(self, verdict: Callable[[sympy.Expr], int]) -> Powers:
+    def _search(self, verdict: Callable[[sympy.Expr], int]) -> Exponents:
         """The powers of a g whose verdict is 0, where 1 says too large. Simple fractions are tried first."""
         found: list[sympy.Expr] = []
         below, above, trial = (-1, 0), (1, 0), (0, 1)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import sympy
+from flint import fmpq
 
 from boundcalc.formula.symbols import symbol
 from boundcalc.foundation.domains import COUNT, NONNEGATIVE, POSITIVE, PROBABILITY, REAL, Domain
@@ -69,6 +70,10 @@ class Parameter:
     @property
     def symbol(self) -> sympy.Symbol:
         return symbol(self.name)
+
+    @property
+    def is_positive(self) -> bool:
+        return self.domain.ends[0] >= 0 and fmpq(0) not in self.domain
 
     @property
     def role(self) -> Role:

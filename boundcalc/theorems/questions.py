@@ -48,6 +48,11 @@ class SolveQuestion:
     n_sense: int = 1
 
     @cached_property
+    def has_inner_search(self) -> bool:
+        """Whether the formula holds a minimum or a root, so that one point may take seconds."""
+        return self.inverse.inequality.left.has(Binder)
+
+    @cached_property
     def race(self) -> Race | None:
         return race_for(self.inverse) if self.relation.direction == "upper" and self.n_sense > 0 else None
 

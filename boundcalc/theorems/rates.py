@@ -11,13 +11,15 @@ from boundcalc.formula import printing
 from boundcalc.formula.construction import substitute
 from boundcalc.formula.stable import written_out
 from boundcalc.formula.symbols import symbol
+from boundcalc.foundation.progress import progress
 from boundcalc.theorems.binding import ranges_of
-from boundcalc.theorems.orders import Orders, Powers, Unproved, is_plain, monomial
+from boundcalc.theorems.orders import Exponents, Orders, Unproved, is_plain, monomial
 from boundcalc.theorems.parameters import SHRINKING
 from boundcalc.theorems.questions import expression_for
 from boundcalc.theorems.solvable import Solvable
 
 
+@progress("Proving the rate")
 def rate(relation: Solvable, name: str, of: str | None) -> sympy.Expr:
     parameter = relation.parameter(name)
     of = of or ("n" if name == relation.level_name else relation.level_name)
@@ -32,7 +34,7 @@ def rate(relation: Solvable, name: str, of: str | None) -> sympy.Expr:
     orders = Orders({**ranges_of(relation.parameters), symbol("delta"): (0.0, 0.5)})
     far = {parameter.symbol: 1 / orders.x if shrinks else orders.x}
 
-    def require_conditions(powers: Powers | None) -> None:
+    def require_conditions(powers: Exponents | None) -> None:
         """Without the order of `of`, those that do not speak of it."""
         for condition in relation.conditions:
             if condition.has(symbol(of)) != (powers is None):
@@ -68,7 +70,7 @@ def _shrinks(relation: Solvable, name: str) -> bool:
     return any(relation.resolved(symbol(usual)) == x for usual in SHRINKING)
 
 
-def _inverted(relation: Solvable, name: str, of: str, orders: Orders) -> Powers | None:
+def _inverted(relation: Solvable, name: str, of: str, orders: Orders) -> Exponents | None:
     """The order of `of` as the subject shrinks, where the formula falls like a power of it."""
     if name in relation.fixed or relation.parameters[of].domain.high is not None:
         return None

@@ -16,6 +16,7 @@ from boundcalc.foundation.arguments import read_count
 from boundcalc.foundation.columns import aligned
 from boundcalc.foundation.exact import Real, float_above, show
 from boundcalc.foundation.precision import working_precision
+from boundcalc.foundation.progress import progress
 from boundcalc.inversion.batch import InputColumn
 from boundcalc.inversion.scalar import FLOAT_BITS, Edge, as_float, narrowed, solve_point
 from boundcalc.inversion.sweep import point_at, solve_sweep
@@ -90,7 +91,10 @@ def _answer(question: SolveQuestion, values: Mapping[str, Any], digits: int | No
         ]
         return _swept(question, point, arrays, digits, errors == "mask")
     try:
-        return _one(question, point, digits)
+        if not question.has_inner_search:
+            return _one(question, point, digits)
+        with progress("Solving"):
+            return _one(question, point, digits)
     except NoSolution:
         if errors == "raise":
             raise

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 import sympy
-from flint import fmpq
 
 from boundcalc.formula import printing
 from boundcalc.formula.construction import substitute
@@ -55,9 +54,7 @@ def _conditions(step: Statement) -> list[sympy.Basic]:
     if not isinstance(step, Solvable):
         return []
     ranges = ranges_of(step.parameters)
-    positive = {
-        p.symbol for p in step.parameters.values() if p.domain.ends[0] >= 0 and fmpq(0) not in p.domain
-    }
+    positive = {p.symbol for p in step.parameters.values() if p.is_positive}
 
     def is_settled(condition: sympy.Basic) -> bool:
         if condition.rel_op in ("<=", ">="):

@@ -336,6 +336,17 @@ def covariance(first: sympy.Expr, second: sympy.Expr) -> sympy.Expr:
     return UStatistic((in_row(first, 1) - in_row(first, 2)) * (in_row(second, 1) - in_row(second, 2)) / 2)
 
 
+def covaried(kernel: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr] | None:
+    """f and g in the first row, if the kernel is (f(1) - f(2)) (g(1) - g(2))."""
+    constant, product = kernel.as_independent(RowValue, as_Add=False)
+    if not product.is_Mul or len(product.args) != 2:
+        return None
+    later = [found for found in columns_in(kernel) if found.row > 1]
+    f, g = (factor.as_independent(*later, as_Add=True)[0] for factor in product.args) if later else (0, 0)
+    is_product = f != 0 != g and product.args == (f - in_row(f, 2), g - in_row(g, 2))
+    return (constant * f, g) if is_product else None
+
+
 def weighted_mean(formula: sympy.Expr, *weights: sympy.Expr) -> sympy.Expr:
     if not all(weight.is_Rational for weight in weights) or (total := sum(weights)) == 0:
         raise BoundError("The weights of a mean must be numbers, with a sum other than 0.")

@@ -187,15 +187,15 @@ def hypothesis(name: str, /, *parts: Term, **arguments: Any) -> Term:
     >>> hypothesis("bounded", width=4).text
     'each variable lies in an interval of length 4'
     """
-    return named("hypotheses", name, arguments, parts)
+    return shared_term("hypotheses", name, arguments, parts)
 
 
 def quantity(name: str, /, *parts: Term, **arguments: Any) -> Term:
     """A quantity of the shared vocabulary."""
-    return named("quantities", name, arguments, parts)
+    return shared_term("quantities", name, arguments, parts)
 
 
-def named(group: Group, name: str, arguments: Mapping[str, Any], parts: tuple[Term, ...] = ()) -> Term:
+def shared_term(group: Group, name: str, arguments: Mapping[str, Any], parts: tuple[Term, ...] = ()) -> Term:
     """An argument that is left out is the parameter of the same name. Any quantity may be given an n."""
     known = definition(group, name)
     wanted = arguments_in(known.text, math=True)

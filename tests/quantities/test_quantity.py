@@ -121,3 +121,10 @@ def test_a_u_statistic_averages_over_ordered_rows():
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(bc.BoundError, match=message):
         mistake()
+
+
+def test_a_covariance_is_evaluated_on_many_rows():
+    first, second = bc.variables("F S", bounds=(0, 1))
+    f, s = np.random.default_rng(0).random((2, 20_000))
+    found = (3 * first + second**2).cov(second > 0.5).evaluate({"F": f, "S": s})
+    assert found == pytest.approx(np.cov(3 * f + s**2, s > 0.5)[0, 1], rel=1e-12)
