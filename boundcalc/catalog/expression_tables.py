@@ -26,7 +26,7 @@ _KEYS = ("expression", "samples", "functions", "values")
 VARIABLE = "X"
 
 
-def expression_term(table: Mapping[str, Any], hypotheses: Sequence[Term]) -> Term:
+def expression_term(table: Mapping[str, object], hypotheses: Sequence[Term]) -> Term:
     if extra := sorted(table.keys() - set(_KEYS)):
         raise BoundError(f"an expression has no key {quoted(extra[0])}. Use {', '.join(_KEYS)}.")
     if "samples" in table:

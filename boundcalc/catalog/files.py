@@ -164,7 +164,7 @@ def _parsed(content: bytes, file: Path) -> Statement:
     return _statement(data, file.stem, str(file))
 
 
-def _statement(data: Mapping[str, Any], default_id: str, origin: str) -> Statement:
+def _statement(data: Mapping[str, object], default_id: str, origin: str) -> Statement:
     reader, steps = Reader(data, origin), []
     version = read_format(reader)
     written = reader.get("steps", list, [])
@@ -215,7 +215,7 @@ def _with_signs(relation: Relation, values: Mapping[str, sympy.Expr]) -> dict[st
     return {name: value.xreplace(signed) for name, value in values.items()}
 
 
-def _is_from_catalog(relation: Relation, values: Mapping[str, Any]) -> bool:
+def _is_from_catalog(relation: Relation, values: Mapping[str, object]) -> bool:
     """Whether it says just what the catalog's entry of its id says at these values. The id is no proof."""
     if relation.id not in paths() or not isinstance(original := get(relation.id), Relation):
         return False

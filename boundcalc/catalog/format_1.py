@@ -25,22 +25,22 @@ _Kind = TypeVar("_Kind", bound=Statement)
 _OBSERVED = {"empirical_risk", "empirical_error", "sample_variance", "total", "kl", "prior", "chosen"}
 
 
-def with_traits(data: Mapping[str, Any]) -> dict[str, Any]:
+def with_traits(data: Mapping[str, object]) -> dict[str, Any]:
     """An entry's data, with the conventions on names declared as traits. Mistakes are left to the schema."""
     return _each_term(
         data, lambda table, is_hypothesis: _named(_observing(table, is_hypothesis), is_hypothesis)
     )
 
 
-def with_names(data: Mapping[str, Any]) -> dict[str, Any]:
+def with_names(data: Mapping[str, object]) -> dict[str, Any]:
     """The same for the two conventions that `define` shares with format 1."""
     return _each_term(data, _named)
 
 
-def _each_term(data: Mapping[str, Any], change: Callable[[_Table, bool], _Table]) -> dict[str, Any]:
+def _each_term(data: Mapping[str, object], change: Callable[[_Table, bool], _Table]) -> dict[str, Any]:
     """The data with each of the author's own terms changed."""
 
-    def visit(written: Any, is_hypothesis: bool) -> Any:
+    def visit(written: object, is_hypothesis: bool) -> Any:
         if not isinstance(written, str | dict):
             return written
         table = term_table(written)
@@ -80,7 +80,7 @@ def _observing(table: _Table, is_hypothesis: bool) -> _Table:
     return _declaring(table, observed=[argument for argument in arguments if argument in _OBSERVED])
 
 
-def _declaring(table: _Table, **traits: Any) -> _Table:
+def _declaring(table: _Table, **traits: object) -> _Table:
     """Traits that the author has declared come first."""
     declared = table.get("traits", {})
     if "traits" in arguments_in(table["text"]) or not isinstance(declared, dict):

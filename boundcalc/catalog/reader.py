@@ -20,7 +20,7 @@ _TYPE_NAMES = {
 
 
 class Reader:
-    def __init__(self, data: Mapping[str, Any], origin: str) -> None:
+    def __init__(self, data: Mapping[str, object], origin: str) -> None:
         self.data, self.origin = data, origin
 
     @contextmanager
@@ -32,7 +32,7 @@ class Reader:
                 raise
             raise BoundError(f"{self.origin}, key {quoted(key)}: {problem}") from None
 
-    def get(self, key: str, kind: type | tuple[type, ...], default: Any = None) -> Any:
+    def get(self, key: str, kind: type | tuple[type, ...], default: object = None) -> Any:
         with self.at(key):
             if key not in self.data and default is None:
                 raise BoundError("it is missing.")
@@ -45,7 +45,7 @@ class Reader:
                 raise BoundError(f"it must be {' or '.join(map(repr, options))}; got {quoted(value)}.")
         return value
 
-    def only(self, table: Mapping[str, Any], allowed: Collection[str], prefix: str = "") -> None:
+    def only(self, table: Mapping[str, object], allowed: Collection[str], prefix: str = "") -> None:
         for key in table:
             with self.at(f"{prefix}{key}"):
                 if key not in allowed:
@@ -53,7 +53,7 @@ class Reader:
                     raise BoundError(f"it is not known.{suggestion(str(key), allowed) or options}")
 
 
-def typed(value: Any, kind: type | tuple[type, ...]) -> Any:
+def typed(value: object, kind: type | tuple[type, ...]) -> Any:
     kinds = kind if isinstance(kind, tuple) else (kind,)
     if not isinstance(value, kinds) or (isinstance(value, bool) and bool not in kinds):
         wanted = " or ".join(_TYPE_NAMES[k] for k in kinds if k in _TYPE_NAMES)

@@ -66,7 +66,7 @@ def read_format(reader: Reader) -> int:
     return found
 
 
-def entry_from(data: Mapping[str, Any], entry_id: str, origin: str, audited: bool = False) -> Statement:
+def entry_from(data: Mapping[str, object], entry_id: str, origin: str, audited: bool = False) -> Statement:
     """Build a statement. `origin` names the file in messages."""
     reader = Reader(data, origin)
     read_format(reader)
@@ -235,7 +235,7 @@ def _parameters(reader: Reader, used: set[str], roles: Mapping[str, Role]) -> di
     return parameters
 
 
-def _parameter(reader: Reader, name: str, written: Mapping[str, Any]) -> Parameter:
+def _parameter(reader: Reader, name: str, written: Mapping[str, object]) -> Parameter:
     reader.only(written, _PARAMETER_KEYS, f"parameters.{name}.")
     fields: dict[str, Any] = {}
     for key, value in written.items():

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import sympy
 
@@ -82,7 +81,7 @@ def _argument(written: object) -> sympy.Expr:
     return substitute(formula(written["formula"]), variables)
 
 
-def _own(group: Group, written: Mapping[str, Any]) -> Term:
+def _own(group: Group, written: Mapping[str, object]) -> Term:
     """Its name is outside the vocabulary, so that no rule or scenario can mistake it for a known term."""
     rest = dict(written)
     name, text = typed(rest.pop("name", UNNAMED), str), typed(rest.pop("text"), str)

@@ -145,7 +145,9 @@ class Quantity:
     def clip(self, low: Operand, high: Operand) -> Quantity:
         return minimum(maximum(self, low), high)
 
-    def __array_ufunc__(self, function: np.ufunc, method: str, *inputs: Any, **options: Any) -> Quantity:
+    def __array_ufunc__(
+        self, function: np.ufunc, method: str, *inputs: object, **options: object
+    ) -> Quantity:
         if method != "__call__" or options or function.__name__ not in _UFUNCS:
             raise BoundError(f"numpy.{function.__name__} cannot take a quantity. Use boundcalc.statistic.")
         return _UFUNCS[function.__name__](*(applied(operator.pos, each) for each in inputs))

@@ -42,7 +42,7 @@ def with_log_names(relation: R, names: Collection[str]) -> R:
     return relation
 
 
-def given(relation: R, values: Mapping[str, Any], side: object = None) -> R:
+def given(relation: R, values: Mapping[str, object], side: object = None) -> R:
     """Functions are bound first, then other expressions, then numbers, which also reach into those."""
     relation = with_log_names(_on_side(relation, side), values)
     values = _without_lists(relation, dict(values))
@@ -70,7 +70,7 @@ def _on_side(relation: R, side: object) -> R:
     return replace(relation, side=side)
 
 
-def _expression(value: Any, name: str) -> sympy.Expr:
+def _expression(value: object, name: str) -> sympy.Expr:
     if isinstance(value, str | sympy.Expr):
         try:
             return as_expression(value)

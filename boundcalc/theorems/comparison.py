@@ -81,7 +81,7 @@ class Comparison(Result, Generic[R]):
         }
 
 
-def _written(figure: Any) -> Any:
+def _written(figure: object) -> Any:
     return plain(figure) if figure is None or isinstance(figure, float) else printing.text(figure)
 
 
@@ -91,7 +91,7 @@ def _measured(bound: Solvable) -> str:
     return traits.expectation_of or traits.for_one_method or bound.quantity.name
 
 
-def compare(first: R, second: R, side: str | None, values: Mapping[str, Any]) -> Comparison[R]:
+def compare(first: R, second: R, side: str | None, values: Mapping[str, object]) -> Comparison[R]:
     if not isinstance(second, Solvable):
         raise BoundError(
             f"Compare {first.id} with another bound; got {quoted(getattr(second, 'id', second))}."

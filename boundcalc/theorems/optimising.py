@@ -156,7 +156,7 @@ def minimized(original: R, name: str) -> R:
     )
 
 
-def minimizer(original: Solvable, name: str, values: Mapping[str, Any]) -> Any:
+def minimizer(original: Solvable, name: str, values: Mapping[str, object]) -> Any:
     relation = flattened(given(original, values))
     parameter = _free_choice(relation, name)
     form = relation.form.substituted({symbol(k): value for k, value in relation.fixed.items()})

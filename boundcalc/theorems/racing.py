@@ -194,4 +194,5 @@ class Race:
             others = (branch for branch in self._branches if branch not in closed)
             for branch in work.counted(sorted(others, key=promise)):
                 solve(branch, is_closed=False)
-        return best, is_doubtful | ((best >= _GREATEST) & np.isfinite(best))
+        # Floats were not asked further out, where only a formula that weakens is sure to have nothing.
+        return best, is_doubtful | ((best >= _GREATEST) & ~(np.isinf(best) & self.weakens))

@@ -119,7 +119,7 @@ class Statement(Displayed):
         return self.parameters
 
     @with_default_settings
-    def evaluate(self, expression: sympy.Expr, /, **values: Any) -> Real:
+    def evaluate(self, expression: sympy.Expr, /, **values: object) -> Real:
         """An expression in the parameters, such as a term's argument, as an exact rational or a ball."""
         point = {}
         for name in sorted(expression.free_symbols, key=str):

@@ -28,7 +28,7 @@ SAMPLE_KEYS = ("n", "population", "dim", "norm")
 _TAKEN = ("n", "eps", "delta", "value", "pi", "inf")
 
 
-def read_sample(names: object, **keys: Any) -> Sample:
+def read_sample(names: object, **keys: object) -> Sample:
     """A sample from the keywords of `variables`. With several names, a list gives one fact for each."""
     listed = _read_names(names)
     if extra := sorted(keys.keys() - {*VARIABLE_KEYS, *SAMPLE_KEYS}):
@@ -67,7 +67,7 @@ def _read_names(names: object) -> tuple[str, ...]:
     return tuple(listed)
 
 
-def _is_list(value: Any) -> bool:
+def _is_list(value: object) -> bool:
     return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
 
 
@@ -87,7 +87,7 @@ def _for_each(value: Any, key: str, count: int) -> Sequence[Any]:
     return value
 
 
-def read_limit(value: Any, name: str) -> sympy.Expr:
+def read_limit(value: object, name: str) -> sympy.Expr:
     """A number, which may be infinite, or a formula in parameters."""
     if isinstance(value, float) and math.isinf(value):
         return sympy.oo if value > 0 else -sympy.oo
@@ -99,14 +99,14 @@ def read_limit(value: Any, name: str) -> sympy.Expr:
     return found
 
 
-def read_positive(value: Any, name: str) -> sympy.Expr:
+def read_positive(value: object, name: str) -> sympy.Expr:
     found = read_limit(value, name)
     if found.is_number and not (found.is_finite and found > 0):
         read_number(float(found), name, POSITIVE)
     return found
 
 
-def _read_size(value: Any) -> sympy.Expr:
+def _read_size(value: object) -> sympy.Expr:
     size = N if value is None else read_limit(value, "n")
     if size.is_number:
         return sympy.Integer(read_count(size, "n"))
@@ -118,16 +118,16 @@ def _read_size(value: Any) -> sympy.Expr:
 
 def _read_facts(
     population: int | None,
-    binary: Any = False,
-    bounds: Any = None,
-    mean: Any = None,
-    variance: Any = None,
-    variance_proxy: Any = None,
+    binary: object = False,
+    bounds: object = None,
+    mean: object = None,
+    variance: object = None,
+    variance_proxy: object = None,
 ) -> Facts:
-    def end(value: Any, name: str) -> Value:
+    def end(value: object, name: str) -> Value:
         return None if value is None or (found := read_limit(value, name)).is_infinite else found
 
-    def ceiling(value: Any, name: str) -> Value:
+    def ceiling(value: object, name: str) -> Value:
         return None if value is None or read_limit(value, name) is sympy.oo else read_positive(value, name)
 
     is_binary = read_flag(binary, "binary")

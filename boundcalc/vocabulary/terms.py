@@ -181,7 +181,7 @@ def trivial_level(about: Term, hypotheses: Iterable[Term]) -> sympy.Expr | None:
     return sympy.Min(*widths) if widths and about.traits.gap else None
 
 
-def hypothesis(name: str, /, *parts: Term, **arguments: Any) -> Term:
+def hypothesis(name: str, /, *parts: Term, **arguments: object) -> Term:
     """A hypothesis of the shared vocabulary.
 
     >>> hypothesis("bounded", width=4).text
@@ -190,12 +190,14 @@ def hypothesis(name: str, /, *parts: Term, **arguments: Any) -> Term:
     return shared_term("hypotheses", name, arguments, parts)
 
 
-def quantity(name: str, /, *parts: Term, **arguments: Any) -> Term:
+def quantity(name: str, /, *parts: Term, **arguments: object) -> Term:
     """A quantity of the shared vocabulary."""
     return shared_term("quantities", name, arguments, parts)
 
 
-def shared_term(group: Group, name: str, arguments: Mapping[str, Any], parts: tuple[Term, ...] = ()) -> Term:
+def shared_term(
+    group: Group, name: str, arguments: Mapping[str, object], parts: tuple[Term, ...] = ()
+) -> Term:
     """An argument that is left out is the parameter of the same name. Any quantity may be given an n."""
     known = definition(group, name)
     wanted = arguments_in(known.text, math=True)
