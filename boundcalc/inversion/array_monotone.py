@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import deque
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,6 +16,8 @@ from boundcalc.inversion.batch import Batch, Variables, part_of
 from boundcalc.inversion.inverse import Inverse
 
 _ROUGHEST = 1e-6  # a point with a part less accurate than this joins no box
+#: A box costs as much as a point solved alone, so further tries must be earned by the points that they prove.
+_FREE_TRIES = 100
 
 
 class BoxProof:
@@ -40,14 +44,15 @@ class BoxProof:
             usable &= (error < _ROUGHEST) & ~np.isnan(value)
         errors = [np.fmin(largest(error), _ROUGHEST) for _, error in parts]
         senses = np.zeros(batch.count, np.int8)
-        groups, columns = [np.flatnonzero(usable)], [low, high, *(value for value, _ in parts)]
-        while groups and len(group := groups.pop()):
+        groups, columns = deque([np.flatnonzero(usable)]), [low, high, *(value for value, _ in parts)]
+        tries = _FREE_TRIES + batch.count // 50
+        while groups and (tries := tries - 1) and len(group := groups.popleft()):
             sides = [np.asarray(c if len(group) == batch.count else part_of(c, group)) for c in columns]
             lows, highs, *ends = extents = [(float(side.min()), float(side.max())) for side in sides]
             box = [(lows[0], highs[1]), *map(intervals.with_error, ends, errors)]
             direction = direction_of(self._gap, dict(zip(self._names, box, strict=True)), self._names[0])
             if direction is not None:
-                senses[group] = -direction
+                senses[group], tries = -direction, tries + len(group)
             elif len(group) >= fewest:
                 # Like a log of either sign, so a side that straddles zero is the widest.
                 scaled = np.arcsinh(np.clip(extents, -1e100, 1e100) * 1e30)

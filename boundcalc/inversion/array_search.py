@@ -100,22 +100,32 @@ def in_balls(comparison: ArrayInequality, batch: Batch, sense: int, estimates: F
     is_inside = (np.minimum(good, bad) > batch.low) & (np.maximum(good, bad) < batch.high)
     is_inside &= (good != bad) & (np.abs(good) < (_LAST_INTEGER if inverse.domain.integer else np.inf))
 
+    # Floats see nothing of a formula at the smallest of them, which stands for any answer below it.
+    may_underflow = (
+        (np.abs(estimates) < 1e-300) & (batch.low == 0) & (sense > 0 and not inverse.domain.integer)
+    )
+
     def is_edge(index: int) -> bool:
         values = point_at(batch.values, index)
+        if may_underflow[index] and judge(inverse.at(values, fmpq(1, 2**1074)))[0]:
+            good[index] = SMALLEST
+            return True
         # A float must hold both as the decimal that it prints and as its bits.
         readings = {exact(x := float(good[index])), fmpq(*x.as_integer_ratio())}
         here, there = (
             inverse.at(values, (min if sense > 0 else max)(readings)),
             inverse.at(values, exact(float(bad[index]))),
         )
-        try:
-            return judge(here)[0] and bool(judge(there)[1] > 0)
-        except BoundError:
-            return False
+        return bool(is_inside[index] and judge(here)[0] and judge(there)[1] > 0)
 
     def attempt(chunk: slice) -> Progress:
-        settled = [is_inside[index] and is_edge(index) for index in range(batch.count)[chunk]]
-        return Progress(good[chunk], np.array(settled))
+        settled = (is_inside | may_underflow)[chunk]
+        for place in np.flatnonzero(settled).tolist():
+            try:
+                settled[place] = is_edge(chunk.start + place)
+            except BoundError:
+                settled[place] = False
+        return Progress(good[chunk], settled)
 
     return attempt
 

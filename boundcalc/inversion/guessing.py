@@ -33,6 +33,7 @@ def _guess_within(
     constants = [value for value, _ in split.arguments(inverse.at(values, (0, 0)))[:-1]]
     sizes = np.exp(reach * (2 * _EVEN - 1))
     x = low + (sizes if high == np.inf else (high - low) * sizes / (1 + sizes))
+    width = np.inf
     with np.errstate(all="ignore"):
         for _ in range(14):
             x = np.unique(np.rint(x) if domain.integer else x)[::sense]
@@ -45,6 +46,11 @@ def _guess_within(
             if abs(good - bad) <= max(domain.integer, 2e-13 * good):
                 break
             share = np.nan_to_num(above / (above - below), nan=0.5)
+            # A secant came this near only on a smooth stretch, and there the next one is as good as exact.
+            if not domain.integer and abs(good - bad) < min(2e-7 * good, 1e-3 * width):
+                good = bad + (good - bad) * share + sense * 1e-13 * good
+                break
+            width = abs(good - bad)
             shares = np.concatenate([_EVEN[1:-1], np.clip(share + _NEAR, 0, 1)])
             spread = good - bad if bad == 0 or 0.5 < good / bad < 2 else None
             inner = bad * (good / bad) ** shares if spread is None else bad + spread * shares

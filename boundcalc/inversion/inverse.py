@@ -74,7 +74,9 @@ class Inverse:
 
     @cached_property
     def isolated(self) -> Isolated:
-        return isolate(self.inequality.left, self.inequality.right, self.target, self.inequality.ranges)
+        inequality = self.inequality
+        positive = {r.right - r.left for r in inequality.requirements if r.strict}
+        return isolate(inequality.left, inequality.right, self.target, inequality.ranges, positive)
 
     @cached_property
     def closed_form(self) -> Program | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import sympy
@@ -31,8 +32,16 @@ class Isolated(NamedTuple):
         return Isolated(core, level, self.sense * sign, (*self.guards, *guards))
 
 
-def isolate(left: sympy.Expr, right: sympy.Expr, x: sympy.Symbol, ranges: Ranges) -> Isolated:
+def isolate(
+    left: sympy.Expr,
+    right: sympy.Expr,
+    x: sympy.Symbol,
+    ranges: Ranges,
+    positive: Collection[sympy.Expr] = (),
+) -> Isolated:
     """Peel `left <= right` as far as it goes. It is solved if the core is then x.
+
+    The result is to be used only where the expressions in `positive` are so.
 
     >>> n, eps = sympy.symbols("n eps", positive=True)
     >>> isolate(3 / sympy.sqrt(n), eps, n, {})[:3]
@@ -46,12 +55,12 @@ def isolate(left: sympy.Expr, right: sympy.Expr, x: sympy.Symbol, ranges: Ranges
         start = Isolated(logarithm(left, ranges) - logarithm(right, ranges), sympy.S.Zero, -1)
     else:
         start = Isolated(left - right, sympy.S.Zero, -1)
-    return _Peeler(x, ranges).peel(start)
+    return _Peeler(x, ranges, positive).peel(start)
 
 
 class _Peeler:
-    def __init__(self, x: sympy.Symbol, ranges: Ranges) -> None:
-        self.x, self.ranges = x, ranges
+    def __init__(self, x: sympy.Symbol, ranges: Ranges, positive: Collection[sympy.Expr] = ()) -> None:
+        self.x, self.ranges, self.positive = x, ranges, positive
 
     def peel(self, state: Isolated) -> Isolated:
         seen = {self.x}
@@ -123,7 +132,11 @@ class _Peeler:
         if self._moves(exponent):
             sign = self._sign(log_base := self._log(base))
             return state.step(exponent, self._log(level) / log_base, level, base, sign * log_base, sign=sign)
-        if not (self._nonnegative(base) or (exponent.is_Rational and exponent.q > 1)):
+        if exponent.is_even and -base in self.positive:
+            base = -base
+        if not (
+            base in self.positive or self._nonnegative(base) or (exponent.is_Rational and exponent.q > 1)
+        ):
             return None
         sign = self._sign(exponent)
         return state.step(base, build(sympy.Pow, level, 1 / exponent), level, sign * exponent, sign=sign)

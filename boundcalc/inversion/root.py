@@ -145,7 +145,8 @@ class _Solver:
             sweep.values[sweep.unreachable], sweep.values[sweep.refused] = self._sense * np.inf, np.nan
             result[sound] = sweep.values
         # The sweep rounds outward; centring the value halves the error that it carries from here on.
-        return result - self._sense * np.abs(result) * _NESTED_TOLERANCE, _NESTED_TOLERANCE
+        error = 1.5 * _NESTED_TOLERANCE
+        return result - self._sense * np.abs(result) * error, error
 
 
 def _column(floats: Floats, errors: Floats) -> InputColumn:

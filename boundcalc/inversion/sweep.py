@@ -47,10 +47,12 @@ def solve_sweep(
     count: int,
     tolerance: float = TOLERANCE,
     capped: bool = False,
+    needs_all: bool = False,
 ) -> Sweep:
     """Solve at `count` points. Each value is an `InputColumn`, or one exact number for all points.
 
-    With `capped`, an answer past the easy end of the domain may be given as that end.
+    With `capped`, an answer past the easy end of the domain may be given as that end. With `needs_all`,
+    one point without an answer spoils the rest, so those not yet solved one by one count as refused.
     """
     batch = Batch(values, *inverse.domain.ends, count, tolerance, saturates=capped and not inverse.limits)
     sweep = Sweep(inverse, batch)
@@ -60,6 +62,9 @@ def solve_sweep(
         with progress("Solving point by point", len(pending)) as work:
             for index in work.counted(pending.tolist()):
                 _solve_alone(inverse, point_at(values, index), index, sweep)
+                if needs_all and (sweep.is_refused[index] or (sweep.is_unreachable[index] and not capped)):
+                    sweep.is_refused[pending[pending > index]] = True
+                    break
     return sweep
 
 
@@ -230,6 +235,7 @@ class Sweep:
         if envelope.senses == {1}:
             starts = np.where(envelope.is_unreachable | envelope.is_refused, np.nan, envelope.values)
             self._run(self._compiled(BlockScan).below(batch, starts, stride=0.02), batch, 1)
+            self.is_unreachable[batch.positions] = envelope.is_unreachable
 
     def _run(self, attempt: Attempt, batch: Batch, sense: int) -> None:
         self.senses.add(sense)

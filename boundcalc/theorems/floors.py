@@ -13,6 +13,7 @@ from flint import fmpq
 
 from boundcalc.errors import NoSolution
 from boundcalc.formula.balls import is_infinite
+from boundcalc.formula.floats import ROUNDING, separated
 from boundcalc.foundation.exact import Real, show
 from boundcalc.foundation.search import least_between
 from boundcalc.inversion.scalar import FLOAT_BITS, Edge, narrowed, solve_point
@@ -65,7 +66,15 @@ def _last_ruled_out(question: SolveQuestion, point: list[Real]) -> Edge:
     def is_ruled_out(n: int) -> bool:
         return fmpq(n) in inverse.domain and all(test.judge(inverse.at(point, fmpq(n)))[0] for test in tests)
 
-    place = next((place for place, n in enumerate(_SIZES) if is_ruled_out(n)), None)
+    # Floats pass over the sizes that are clearly allowed, which can cost only tightness.
+    is_open = np.ones(len(_SIZES), bool)
+    sizes = np.array(_SIZES, float), ROUNDING
+    for test in tests:
+        split = test.split_by((inverse.target,))
+        left, right = split.program.tracked(*split.arguments(inverse.at(point, sizes)))
+        with np.errstate(all="ignore"):
+            is_open &= ~(separated(left, right) & (left[0] > right[0]))
+    place = next((place for place in np.flatnonzero(is_open).tolist() if is_ruled_out(_SIZES[place])), None)
     if place is None:
         return Edge(None, -1)
     if place == 0:
@@ -75,17 +84,21 @@ def _last_ruled_out(question: SolveQuestion, point: list[Real]) -> Edge:
 
 
 def floors_in_floats(
-    question: SolveQuestion, point: list[Any], count: int
+    question: SolveQuestion, point: list[Any], count: int, needs_all: bool
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """The floors, and the positions that have none; or None if the points must be solved singly."""
     domain = question.inverse.domain
-    if domain.integer and (question.target != "n" or domain.high is not None or _is_scanned(question)):
+    if _is_scanned(question):
         return None
-    sweep = solve_sweep(question.inverse, point, count)
-    floors = sweep.values
-    lost = sweep.refused if question.vacuous is not None else np.union1d(sweep.refused, sweep.unreachable)
-    floors += domain.integer
-    floors[sweep.unreachable] = floors[lost] = 0
-    if not domain.integer:
-        return floors, lost
-    return (floors.astype(np.int64), lost) if sweep.senses == {-1} and floors.max() < 2**53 else None
+    has_vacuous = question.vacuous is not None
+    sweep = solve_sweep(question.inverse, point, count, needs_all=needs_all and not has_vacuous)
+    floors, is_lost = sweep.values, sweep.is_refused | (sweep.is_unreachable & (not has_vacuous))
+    if domain.integer:
+        if len(sweep.senses) != 1 or sweep.large:
+            return None
+        (sense,) = sweep.senses
+        floors -= sense
+        is_inside = np.isfinite(floors) & (floors >= domain.ends[0]) & (floors <= domain.ends[1])
+        is_lost |= ~sweep.is_unreachable & (~is_inside | (question.target == "n" and sense > 0))
+    floors[sweep.is_unreachable | is_lost] = 0
+    return floors.astype(np.int64 if domain.integer else float), np.flatnonzero(is_lost)

@@ -193,14 +193,14 @@ def _swept(
         if place is not None:
             point[place] = values.column(shape, chosen)
     if count and all(place is None for place, _ in arrays):  # no array enters the formula
-        results, lost = _singly(question, point, 1, digits)
+        results, lost = _singly(question, point, 1, digits, False)
         results, lost = results.repeat(count), np.arange(count * len(lost))
     else:
         is_plain = digits is None and count > 0
         at_once = _in_floats if question.relation.direction == "upper" else floors_in_floats
         at_once = _by_branches if question.race else at_once
-        results, lost = (is_plain and at_once(question, point, count)) or _singly(
-            question, point, count, digits
+        results, lost = (is_plain and at_once(question, point, count, not masking)) or _singly(
+            question, point, count, digits, not masking
         )
     for index in () if masking else lost.tolist():
         try:  # solved alone, such a point gives its own error message
@@ -221,16 +221,20 @@ def _swept(
 
 
 def _singly(
-    question: SolveQuestion, point: list[Any], count: int, digits: int | None
+    question: SolveQuestion, point: list[Any], count: int, digits: int | None, needs_all: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """The results one at a time, and the positions that have none."""
-    results, lost = [], []
-    for index in range(count):
-        try:
-            results.append(_one(question, point_at(point, index), digits))
-        except BoundError:
-            results.append(0)
-            lost.append(index)
+    results: list[Any] = [0] * count
+    lost = []
+    with progress("Solving point by point", count) as work:
+        for index in work.counted(range(count)):
+            try:
+                results[index] = _one(question, point_at(point, index), digits)
+            except BoundError:
+                lost.append(index)
+                if needs_all:
+                    lost += range(index + 1, count)
+                    break
     is_integer = question.inverse.domain.integer
     array = _integers(results) if is_integer else np.array(results, float if digits is None else object)
     return array, np.array(lost, int)
@@ -256,7 +260,7 @@ def _shape(arrays: list[CheckedArray]) -> tuple[int, ...]:
 
 
 def _by_branches(
-    question: SolveQuestion, point: list[Any], count: int
+    question: SolveQuestion, point: list[Any], count: int, needs_all: bool
 ) -> tuple[np.ndarray, np.ndarray] | None:
     assert question.race is not None
     best, is_left = question.race.on_arrays(point, count)
@@ -266,16 +270,22 @@ def _by_branches(
     )
     if len(left := np.flatnonzero(is_left)):
         rest = [value.subset(left) if isinstance(value, InputColumn) else value for value in point]
-        values, lost = _in_floats(question, rest, len(left)) or _singly(question, rest, len(left), None)
+        values, lost = _in_floats(question, rest, len(left), needs_all) or _singly(
+            question, rest, len(left), None, needs_all
+        )
         results = results.astype(values.dtype)
         results[left], is_lost[left] = values, False
         is_lost[left[lost]] = True
     return results, np.flatnonzero(is_lost)
 
 
-def _in_floats(question: SolveQuestion, point: list[Any], count: int) -> tuple[np.ndarray, np.ndarray] | None:
+def _in_floats(
+    question: SolveQuestion, point: list[Any], count: int, needs_all: bool
+) -> tuple[np.ndarray, np.ndarray] | None:
     """The results, and the positions that have none; or None if the points must be told apart singly."""
-    sweep = solve_sweep(question.inverse, point, count, capped=question.vacuous is not None)
+    sweep = solve_sweep(
+        question.inverse, point, count, capped=question.vacuous is not None, needs_all=needs_all
+    )
     results = sweep.values
     if question.target == "n" and -question.n_sense in sweep.senses:
         is_all_lost = len(sweep.senses) == 1 and not np.isinf(results).any()

@@ -5,6 +5,7 @@ import math
 import mpmath
 import numpy as np
 import pytest
+import sympy
 from scipy.special import rel_entr
 from scipy.stats import binom
 
@@ -12,6 +13,7 @@ import boundcalc as bc
 from boundcalc import catalog
 from boundcalc.foundation import threads
 from boundcalc.inversion import sweep
+from boundcalc.theorems import solving
 
 SGD = {"eps": (0.3, 2), "delta": (1e-4, 0.1), "start": (0.1, 3), "steps": (20, 60)}
 SQUARES = {"value": (0.01, 0.9), "steps": (5, 500), "solution_norm": (1, 2)}
@@ -204,3 +206,24 @@ def test_birthdays_among_many_values_stay_in_floats(solved_alone):
         expected = [float(1 - mpmath.ff(2**64, k) / mpmath.mpf(2) ** (64 * k)) for k in n.tolist()]
     assert catalog.birthday.solve("value", n=n, values=2**64) == pytest.approx(expected, rel=1e-9, abs=0)
     assert not solved_alone
+
+
+@pytest.mark.parametrize("digits", [None, 20])
+def test_a_sweep_stops_at_its_first_error(digits, solved_alone, monkeypatch):
+    monkeypatch.setattr(solving, "solve_point", sweep.solve_point)
+    with pytest.raises(bc.BoundError, match=r"monotone in mean.*index 0"):
+        catalog.chernoff_kl.solve("mean", n=range(100, 3000), eps=0.05, delta=0.05, digits=digits)
+    assert len(solved_alone) <= 2
+
+
+def test_tails_at_either_end_of_the_floats_are_not_searched_alone(solved_alone):
+    assert catalog.hoeffding_bentkus.solve("delta", n=100, total=[40, 50], eps=0.3).tolist() == [1, 1]
+    # The normal shortfall at 5e-324 is under 40, so the deviation needed is under 0.02.
+    tiny = catalog.gaussian_shortfall.solve("delta", n=range(10**6, 10**6 + 99), eps=0.1, width=1)
+    assert (tiny == 5e-324).all()
+    assert not solved_alone
+
+
+def test_a_condition_gives_the_sign_that_a_closed_form_needs():
+    bound = catalog.paley_zygmund.given(mean=1, variance=1, delta="1/5")
+    assert bound.formula("eps") == sympy.Rational(1, 2)  # (1/4)/(1 + 1/4) is 1/5

@@ -69,10 +69,14 @@ class Counts:
         slope = self.gap * (1 + r) - 1
         slope = np.where(b > 0, slope, a)
 
+        bend = a + b * r * r
+        is_short = (bend < 1e6).all()  # else the two logs cancel
+
         def fall(x: Floats, a: Floats, b: Floats, r: Floats, slope: Floats) -> Floats:
+            if is_short:
+                return -a * np.log1p(-x) - b * np.log1p(r * x)
             return slope * x + a * _log1p_deficit(-x) + b * _log1p_deficit(r * x)
 
-        bend = a + b * r * r
         reach = 2 * _DEPTH / (slope + np.sqrt(slope * slope + 2 * _DEPTH * bend))
         reach = np.fmin(reach, 1)
         for _ in range(2):  # Newton on a convex function ends beyond the root, which loses nothing
@@ -82,11 +86,7 @@ class Counts:
         nodes, weights = _float_rule()
         x = reach[:, None] * nodes
         a, b, r, slope = a[:, None], b[:, None], r[:, None], slope[:, None]
-        if (bend < 1e6).all():
-            height = np.exp(a * np.log1p(-x) + b * np.log1p(r * x))
-        else:
-            height = np.exp(-fall(x, a, b, r, slope))
-        return r * x, height * weights * (reach * self.hits)[:, None]
+        return r * x, np.exp(-fall(x, a, b, r, slope)) * weights * (reach * self.hits)[:, None]
 
     def log_tail(self) -> Floats:
         """ln P(B >= k) for any whole k."""
