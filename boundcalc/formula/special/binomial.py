@@ -21,7 +21,7 @@ from numpy.typing import ArrayLike
 
 from boundcalc.formula.special.enclosures import clipped, may_lie_in, monotone_hull
 from boundcalc.formula.special.entropy import deviance, in_chunks
-from boundcalc.formula.special.factorial import stirling_error
+from boundcalc.formula.special.stirling import stirling_error
 from boundcalc.foundation.exact import Real
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import working_precision

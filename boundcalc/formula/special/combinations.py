@@ -15,7 +15,7 @@ from boundcalc.formula.nodes import SpecialFunction
 from boundcalc.formula.rewriting import extreme
 from boundcalc.formula.special.enclosures import lost_bits
 from boundcalc.formula.special.entropy import deviance, in_chunks
-from boundcalc.formula.special.factorial import stirling_error
+from boundcalc.formula.special.stirling import stirling_error
 from boundcalc.foundation.exact import Real
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import working_precision

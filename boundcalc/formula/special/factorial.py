@@ -12,20 +12,6 @@ from boundcalc.formula.named import NamedFunction
 from boundcalc.foundation.exact import Real
 from boundcalc.foundation.matrices import Floats
 
-_SERIES_FROM = 16
-_SMALL_ERRORS = np.array(
-    [0.0, *(math.lgamma(k) - (k - 0.5) * math.log(k) + k - math.log(math.tau) / 2 for k in range(1, 17))]
-)
-
-
-def stirling_error(k: Floats) -> Floats:
-    """ln k! less Stirling's approximation to it, for whole k, and for any k from 16 on."""
-    s = 1 / k / k
-    series = (1 / 12 - s * (1 / 360 - s * (1 / 1260 - s * (1 / 1680 - s / 1188)))) / k
-    if not np.any(is_small := k < _SERIES_FROM):
-        return series
-    return np.where(is_small, _SMALL_ERRORS[np.fmax(np.fmin(k, _SERIES_FROM), 0).astype(int)], series)
-
 
 class Factorial(NamedFunction):
     """k! for k >= 1. Below 1 the gamma function does not rise, so it is left undefined."""
