@@ -86,7 +86,7 @@ def mapped(column: pa.ChunkedArray, function: Callable[[str], Any], dtype: DType
     return np.fromiter(map(function, texts), dtype)[codes]
 
 
-def numbers(column: pa.ChunkedArray, otherwise: Callable[[str], float]) -> NDArray[np.float64]:
+def numbers(chunks: Sequence[pa.Array], otherwise: Callable[[str], float]) -> NDArray[np.float64]:
     """Cells as numbers. Arrow reads the plain ones, and `otherwise` the rest."""
 
     def read(cells: pa.Array) -> NDArray[np.float64]:
@@ -101,10 +101,9 @@ def numbers(column: pa.ChunkedArray, otherwise: Callable[[str], float]) -> NDArr
         values[~plain] = [otherwise((text or "").strip()) for text in others]
         return values[codes]
 
-    is_short = column.nbytes < 2**22  # as in a table of many columns, whose blocks hold few rows
-    return np.concatenate(
-        [read(chunk) for chunk in ([column.combine_chunks()] if is_short else column.chunks)]
-    )
+    if len({chunk.type for chunk in chunks}) == 1 and sum(map(len, chunks)) < _AT_ONCE:
+        chunks = [pa.concat_arrays(chunks)]  # the blocks of a table of many columns hold few rows
+    return np.concatenate([read(chunk) for chunk in chunks])
 
 
 def number(text: str) -> float | None:

@@ -43,7 +43,7 @@ class Condition:
     def met(self, table: FileTable, among: Mask, score: ColumnPath) -> Mask:
         cells = table[self.column]
         if self.relation in _ORDERS:
-            values = numbers(cells, lambda _: math.nan)
+            values = numbers(cells.chunks, lambda _: math.nan)
             if (unknown := np.isnan(values) & among).any():
                 place = table.place(int(unknown.argmax()), self.column)
                 raise BoundError(

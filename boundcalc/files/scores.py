@@ -86,8 +86,10 @@ class Scoring:
                     )
             elif self._meanings:
                 values = mapped(self._without_thousands(table, column, rows), self._score, float)
+            elif self._may_have_thousands:
+                values = numbers(self._without_thousands(table, column, rows).chunks, self._score)
             else:
-                values = numbers(self._without_thousands(table, column, rows), self._score)
+                values = numbers(table.chunks(column), self._score)
             self._check(table, column, values if len(rows) == len(values) else values[rows], rows)
             scores.append(values)
         bounds = self.bounds or self._implied_bounds(table, columns, scores, rows)
@@ -181,13 +183,19 @@ class Scoring:
         if ends := set(self.labels.values()):
             return Bounds.read((min(ends), max(ends))) if len(ends) > 1 else None
         for column, values in [] if self.truth else zip(columns, scores, strict=True):
-            known = rows[~np.isnan(values[rows])]
-            if (values[known] % 1).any() or not mapped(table[column], _is_boolean, bool)[known].all():
+            if (values[rows[:1000]] % 1 > 0).any():  # which spares a look at every different number
+                return None
+            if not (mapped(table[column], _is_boolean, bool) | np.isnan(values))[rows].all():
                 return None
         return UNIT
 
     def _check(self, table: FileTable, column: ColumnPath, values: Floats, rows: Integers) -> None:
-        if self.bounds and self.bounds.low <= values.min() and values.max() <= self.bounds.high:
+        least, most = (np.fmin, np.fmax) if self.allows_missing else (np.minimum, np.maximum)
+        if (
+            self.bounds
+            and self.bounds.low <= least.reduce(values)
+            and most.reduce(values) <= self.bounds.high
+        ):
             return
         missing = np.isnan(values)
         good = np.isfinite(values) & (admitted(values, self.bounds) if self.bounds else True)

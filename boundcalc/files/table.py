@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -105,7 +106,8 @@ class FileTable:
         self.files = files
         self.starts = np.cumsum([0, *(sum(map(len, file.blocks)) for file in files)])
         self._blocks = [block for file in files for block in file.blocks if len(block)]
-        placed = list(zip(np.cumsum([0, *map(len, self._blocks)]).tolist(), self._blocks, strict=False))
+        self._block_starts = list(accumulate(map(len, self._blocks), initial=0))
+        placed = list(zip(self._block_starts, self._blocks, strict=False))
         self.blank = {start + row for start, block in placed for row in block.blank}
         self.headers = [start + row for start, block in placed for row in block.headers]
         self.unlabelled = [start + row for start, block in placed for row in block.unlabelled]
@@ -117,12 +119,18 @@ class FileTable:
         return int(self.starts[-1])
 
     def __getitem__(self, column: ColumnPath) -> pa.ChunkedArray:
-        chunks = [block.cells[column] for block in self._blocks]
+        chunks = self.chunks(column)
         is_mixed = len({chunk.type for chunk in chunks}) > 1
         return pa.chunked_array([text_of(chunk) for chunk in chunks] if is_mixed else chunks)
 
+    def chunks(self, column: ColumnPath) -> list[pa.Array]:
+        """A column's cells in each block. Some may be numbers where others are text."""
+        return [block.cells[column] for block in self._blocks]
+
     def cell(self, column: ColumnPath, row: int) -> str:
-        return (text_of(self[column].slice(row, 1)).to_pylist()[0] or "").strip()
+        at = bisect_right(self._block_starts, row) - 1
+        cells = self._blocks[at].cells[column].slice(row - self._block_starts[at], 1)
+        return (text_of(cells).to_pylist()[0] or "").strip()
 
     def place(self, row: int, column: ColumnPath | None = None) -> str:
         """Where a row is, to open a sentence."""

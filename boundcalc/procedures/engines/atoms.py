@@ -94,7 +94,8 @@ def tally(samples: Floats) -> list[AtomBlock]:
     counts = np.broadcast_to(1.0, size)
     if size <= _SHORT:
         return [AtomBlock(ordered, counts, nodes=_SHORT)]
-    if len(ordered) == 1 and not (changes := ordered[0, 1:] != ordered[0, :-1]).all():
+    changes = ordered[0, 1:] != ordered[0, :-1]
+    if len(ordered) == 1 and np.count_nonzero(~changes) > size // 100:  # fewer ties are not worth a copy
         starts = np.concatenate([[0], np.flatnonzero(changes) + 1])
         ordered, counts = ordered[:, starts], np.diff(starts, append=size).astype(float)
     if len(counts) <= _SHORT // 2:  # a rule would cost more than it saves

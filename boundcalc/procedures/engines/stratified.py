@@ -24,6 +24,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import ndtri_exp
 
+from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.progress import progress
 from boundcalc.procedures.engines.atoms import AtomBlock
@@ -69,8 +70,12 @@ class Strata:
         merged = np.add.reduceat(np.ones(len(codes)) if counts is None else counts[order], starts)
         return cls(values[starts].astype(float), merged, codes[starts])
 
+    @cached_property
+    def _starts(self) -> NDArray[np.intp]:
+        return np.flatnonzero(np.diff(self.codes, prepend=-1))
+
     def sums(self, terms: Floats | float) -> Floats:
-        return np.bincount(self.codes, self.counts * terms).astype(float, copy=False)
+        return np.add.reduceat(self.counts * terms, self._starts, dtype=float)
 
     def means(self) -> Floats:
         return self.sums(self.values) / self.sums(1.0)
