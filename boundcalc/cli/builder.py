@@ -16,7 +16,7 @@ from boundcalc.cli import file_options, file_runs, pilots
 from boundcalc.cli.breakdown import Breakdown
 from boundcalc.cli.shared import JSON, PLOT, emit, flag, typed_only
 from boundcalc.errors import BoundError
-from boundcalc.foundation.arguments import read_choice, read_delta
+from boundcalc.foundation.arguments import read_choice, read_delta, read_float
 from boundcalc.foundation.wording import alternatives
 from boundcalc.procedures.common.record import Option, Procedure
 
@@ -40,8 +40,8 @@ def procedure_command(record: Procedure) -> click.Command:
 
     def run(as_json: bool, plot: Path | None = None, **typed: Any) -> int:
         typed = typed_only(typed)
-        values = {name: _checked(options[name], typed.pop(name)) for name in options if name in typed}
         try:
+            values = {name: _checked(options[name], typed.pop(name)) for name in options if name in typed}
             result = (file_runs.run_on_files if record.columns else pilots.run)(record, values, typed)
         except BoundError as problem:
             raise BoundError(with_flags(str(problem), options.values())) from None
@@ -104,6 +104,8 @@ def _checked(option: Option, value: Any) -> Any:
     """A slip in an option is reported before a long file is read."""
     if option.name == "delta":
         read_delta(value)
+    elif option.name in ("require_above", "require_below", "risk"):
+        read_float(value, option.name)
     elif option.choices and isinstance(value, str):
         read_choice(value, option.name if option.required else flag(option.name), option.choices)
     elif option.is_mapping and "=" in value:
