@@ -38,7 +38,7 @@ def refuse_unnamed_totals(table: FileTable, column: ColumnPath, scores: Floats, 
         for row in (
             row for row in range(first, stop) if math.isfinite(scores[row]) and row not in table.totals
         ):
-            if count > 1 and _is_among(row, rows):
+            if count > 1 and (row >= stop - 2 or row in table.unlabelled) and _is_among(row, rows):
                 kind = _summary(scores[start : row + 1], total, count, row in table.unlabelled)
                 if kind:
                     raise BoundError(
@@ -51,7 +51,7 @@ def _summary(scores: Floats, total: float, count: int, is_unlabelled: bool) -> s
     """What the last score is of the others, of which `count` are known and have this total.
 
     In a row that lacks no cell, the score must also be unlike the rest: it is twice their size, has a decimal
-    more and is no half mark, or matches to a ten-thousandth of their spread.
+    more and is no quarter mark, or matches to a ten-thousandth of their spread.
     """
     last = float(scores[-1])
     decimals = max(-int(Decimal(f"{last:.12g}").as_tuple().exponent), 0)
@@ -65,7 +65,7 @@ def _summary(scores: Floats, total: float, count: int, is_unlabelled: bool) -> s
         is_unlike = abs(last) > 2 * np.abs(others).max()
     else:
         is_finer = (others.round(decimals - 1) == others).all()
-        is_unlike = last % 0.5 and (is_finer or 1e4 * rounding < others.std())
+        is_unlike = last % 0.25 and (is_finer or 1e4 * rounding < others.std())
     return kind if is_unlike and count >= _FEWEST_SUMMED and last not in others else None
 
 
