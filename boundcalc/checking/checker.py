@@ -23,14 +23,7 @@ from boundcalc.checking.report import FALSE_ALARM, METHODS, Method, Report
 from boundcalc.checking.samplers import read_sampler
 from boundcalc.checking.simulation import Runner, read_executor
 from boundcalc.errors import BoundError
-from boundcalc.foundation.arguments import (
-    Number,
-    Seed,
-    read_choice,
-    read_count,
-    read_flag,
-    read_seed,
-)
+from boundcalc.foundation.arguments import Number, Seed, read_choice, read_count, read_flag, read_seed
 from boundcalc.foundation.precision import with_default_settings
 from boundcalc.foundation.progress import progress as showing_progress
 from boundcalc.theorems.statement import Statement

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from boundcalc.checking.points import example_values, point_at
+from boundcalc.checking.examination import Measured, Measurement, results_of
+from boundcalc.checking.exploration import Search, Values
+from boundcalc.checking.points import Point, example_values, point_at
 from boundcalc.errors import BoundError
 from boundcalc.formula.symbols import names_within
 from boundcalc.foundation.arguments import read_side
@@ -78,3 +81,36 @@ def proved_value(claim: Relation, name: str, values: list[float], others: Mappin
     except BoundError:
         return None
     return values[index] if index < len(values) else None
+
+
+@dataclass(kw_only=True)
+class ConstantSearch(Search):
+    """Each counterexample weakens the free constant just enough, and the search goes on."""
+
+    name: str
+    #: The values that are not refuted yet, strongest first.
+    left: list[float]
+
+    def _point(self, values: Values, constant: float) -> Point:
+        return point_at(self.claim, {**values, **self.fixed, self.name: constant}, deep=False)
+
+    def visit(self, values: Values) -> list[Measured]:
+        spent, results = self.spent, super().visit(values)
+        while self.refuted and len(self.left) > 1:
+            refuting = [measurement for finding, measurement in results if finding.verdict == "violated"][:3]
+
+            def survives(constant: float, refuting: list[Measurement] = refuting) -> bool:
+                try:
+                    point = self._point(values, constant)
+                except BoundError:
+                    return True
+                found = results_of(replace(each, point=point) for each in refuting)
+                return all(finding.verdict != "violated" for finding, _ in found)
+
+            self.left = self.left[bisect_left(self.left, True, 1, len(self.left) - 1, key=survives) :]
+            self.fixed = {**self.fixed, self.name: self.left[0]}
+            # What held of a stronger claim holds of this one, but its figures are those of the other.
+            self.found, self.refuted, self.spent = [], False, spent
+            self.visited.discard(repr(sorted(values.items())))
+            results = super().visit(values)
+        return results

@@ -26,6 +26,10 @@ class ConfidenceLimits:
     low_is_proved: bool = True
     high_is_proved: bool = True
 
+    @classmethod
+    def at(cls, value: float, error: float = 0.0) -> ConfidenceLimits:
+        return cls(value - error, value, value + error)
+
     def negated(self) -> ConfidenceLimits:
         return ConfidenceLimits(-self.high, -self.value, -self.low, self.high_is_proved, self.low_is_proved)
 

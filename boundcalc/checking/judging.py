@@ -84,8 +84,7 @@ def tail_limits(
     law: Law, event: Event, method: Method, trials: int, alpha: float, runner: Runner
 ) -> ConfidenceLimits:
     if method == "exact":
-        log_tail = law.log_probability(event)
-        return ConfidenceLimits(log_tail, log_tail, log_tail)
+        return ConfidenceLimits.at(law.log_probability(event))
     if method == "importance":
         return estimators.by_importance(law, event, trials, alpha, runner)
     return estimators.by_monte_carlo(law, [event], trials, alpha, runner)[0]
@@ -103,17 +102,14 @@ def _measured(
     if isinstance(outcome, Rate):
         return estimators.miss_rate(outcome, trials, alpha, runner), ""
     if isinstance(outcome, Value):
-        value = float(outcome.value)
-        return ConfidenceLimits(value - outcome.error, value, value + outcome.error), ""
+        return ConfidenceLimits.at(float(outcome.value), outcome.error), ""
     if isinstance(outcome, Mean):
         limits = estimators.expectation(outcome, float(target.event.level), trials, alpha, runner)
         note = "Where draws have no limit, the interval is Student's, and approximate."
         return limits, "" if limits.high_is_proved else note
     if target.log_delta is None:
         draw = estimators.extreme_draw(outcome, target.event, not target.is_lower, trials, runner)
-        return ConfidenceLimits(
-            draw, draw, draw
-        ), f"The {'least' if target.is_lower else 'largest'} of the draws."
+        return ConfidenceLimits.at(draw), f"The {'least' if target.is_lower else 'largest'} of the draws."
     return tail_limits(outcome, target.event, method, trials, alpha, runner), ""
 
 
@@ -127,11 +123,9 @@ def _verdict(
     ceiling = claimed + (100 * _ROUNDING if in_logs else 0) + _ROUNDING * min(abs(claimed), 1e300)
     if (limits.value if isinstance(case.outcome, Value) else limits.high) <= ceiling:
         # One method that does badly does not show that all must.
-        return (
-            ("inconclusive", "That confirms no lower bound.")
-            if is_lower and case.from_above
-            else ("held", "")
-        )
+        if is_lower and case.from_above:
+            return "inconclusive", "That confirms no lower bound."
+        return "held", ""
     if limits.low <= ceiling:
         return "inconclusive", ""
     if case.understates if is_lower else case.from_above:
@@ -244,9 +238,7 @@ def _judge_sides(case: Case, sides: AtMost) -> Finding:
         observed=observed,
         interval=(observed, observed),
         claimed=claimed,
-        log_slack=0.0
-        if negligible
-        else -_log_ratios(ConfidenceLimits(observed, observed, observed), claimed, False).value,
+        log_slack=0.0 if negligible else -_log_ratios(ConfidenceLimits.at(observed), claimed, False).value,
         note=case.note,
         severity=float(excess[worst] - sides.tolerance),
     )

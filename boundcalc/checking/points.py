@@ -127,7 +127,8 @@ class Point:
 
 
 def _value(claim: Statement, expression: sympy.Expr, numbers: Mapping[str, Any]) -> Fraction | float:
-    if isinstance(expression, sympy.Symbol) and type(given := numbers.get(expression.name)) in (int, float):
+    given: Any = numbers.get(expression.name) if isinstance(expression, sympy.Symbol) else None
+    if type(given) in (int, float):
         return rational(given) if -math.inf < given < math.inf else given
     value = claim.evaluate(expression, **numbers)
     if type(value) is not fmpq:
@@ -235,7 +236,7 @@ def point_at(statement: Statement, values: Mapping[str, Any], *, deep: bool = Tr
             return solved
         return _value(claim, symbol(name) if name in numbers else claim.resolved(symbol(name)), numbers)
 
-    if not abs(level := value_of(claim.level_name)) < _LARGEST_LEVEL:
+    if not -_LARGEST_LEVEL < (level := value_of(claim.level_name)) < _LARGEST_LEVEL:
         raise BoundError(f"{claim.level_name} is too large to check at these values.")
     event = Event(rational(level), claim.side or "upper", claim.event == ">")
     shown = {name: _as_typed(value) for name, value in {**values, **numbers}.items()}

@@ -31,7 +31,6 @@ class Runner:
 
     seed: tuple[int, ...]
     executor: Executor | None = None
-    max_threads: int = _MAX_THREADS
 
     def stream(self, *index: int) -> Runner:
         """An independent stream. The offset is there because NumPy ignores trailing zeros in a seed."""
@@ -52,7 +51,7 @@ class Runner:
         with ExitStack() as stack:
             if self.executor is not None:
                 results = _in_order(self.executor, tasks, _MAX_PENDING)
-            elif (threads := min(cores(), self.max_threads, len(starts))) > 1:
+            elif (threads := min(cores(), _MAX_THREADS, len(starts))) > 1:
                 results = _in_order(stack.enter_context(ThreadPoolExecutor(threads)), tasks, 2 * threads)
             else:
                 results = (task() for task in tasks)

@@ -73,11 +73,14 @@ def comparisons() -> Iterator[Comparison | Deadline | Figure]:
         lambda: [bc.check(catalog.get(name)) for name in catalog.ids()],
         60,
     )
-    for name in ("hoeffding", "dudley", "pac_bayes_kl"):
+    for name in ("hoeffding", "dudley", "pac_bayes_kl", "hypergeometric_limit"):
         yield Deadline(f"falsify {name}", lambda name=name: bc.falsify(catalog.get(name)), 5)
     x, y = (bc.variables(name, bounds=(0, 1)) for name in "XY")
     for job, claim in {
         "the derived bound on a product of means": bc.derive(x.mean() * y.mean()),
+        "the derived bound on the largest of fifty means": bc.derive(
+            bc.maximum([bc.variables(f"X{k}", bounds=(0, 1)).mean() for k in range(50)])
+        ),
         "a conjecture on std with a free constant": x.std().conjecture(delta="2*exp(-c*n*eps**2)"),
     }.items():
         yield Deadline(f"falsify {job}", lambda claim=claim: bc.falsify(claim), 10)

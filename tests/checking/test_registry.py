@@ -69,6 +69,14 @@ def test_a_scenario_serves_terms_of_the_users_own(register):
     assert bc.check(bc.rules.union(bound, size=2), n=10, delta=0.05).findings
 
 
+def test_a_scenario_gets_the_detail_of_the_quantity_that_it_serves(register):
+    register(
+        lambda s, label: [(label, Binomial(1, 0))], {"mean_deviation": "a", "absolute_value": "b"}, meets=None
+    )
+    for entry, wanted in (bc.catalog.hoeffding, {"a"}), (bc.catalog.markov, {"b"}):
+        assert {found.scenario for found in bc.check(entry).findings} & {"a", "b"} == wanted
+
+
 def test_a_faulty_scenario_is_named(register):
     register(lambda s: [Value(1)], "absolute_value", meets=None)
     with pytest.raises(bc.BoundError, match="must yield a label and an outcome"):

@@ -42,9 +42,7 @@ class Atoms(Law):
     def _floats(self) -> Floats:
         return np.asarray(self.values, dtype=float)
 
-    @property
-    def methods(self) -> tuple[str, ...]:
-        return ("exact", "monte_carlo")
+    methods = ("exact", "monte_carlo")
 
     def _failing(self, level: Fraction, strict: bool, sign: int) -> Any:
         gaps, margin = sign * self._floats - float(level), TIE * abs(float(level))
@@ -82,6 +80,11 @@ def sign_vectors(n: int) -> Floats:
 def random_signs(rng: np.random.Generator, count: int, n: int) -> Floats:
     """A count-by-n array of fair signs."""
     return 1.0 - 2.0 * rng.integers(0, 2, (count, n), dtype=bool)
+
+
+def random_frame(rng: np.random.Generator, rows: int, columns: int | None = None) -> Floats:
+    """Random orthonormal columns; by default a whole basis."""
+    return np.linalg.qr(rng.standard_normal((rows, columns or rows))).Q
 
 
 def mean_absolute_sign(n: int) -> float:

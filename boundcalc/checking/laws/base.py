@@ -161,9 +161,7 @@ class Tail(Law):
 
     log_failure: Callable[[Fraction], float]
 
-    @property
-    def methods(self) -> tuple[str, ...]:
-        return ("exact",)
+    methods = ("exact",)
 
     def log_probability(self, event: Event) -> float:
         return min(float(self.log_failure(event.level)), 0.0)
@@ -199,9 +197,7 @@ class Simulated(Law):
     cost: float = 1
     signed: bool = True
 
-    @property
-    def methods(self) -> tuple[str, ...]:
-        return ("monte_carlo",)
+    methods = ("monte_carlo",)
 
     @property
     def draw_cost(self) -> float:

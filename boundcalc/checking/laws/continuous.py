@@ -94,9 +94,7 @@ class Kolmogorov(Law):
     def __post_init__(self) -> None:
         require(self.n <= 10**6, "n is at most a million")
 
-    @property
-    def methods(self) -> tuple[str, ...]:
-        return ("exact",)
+    methods = ("exact",)
 
     @property
     def exact_milliseconds(self) -> float:

@@ -73,9 +73,7 @@ class Errors(Law):
     #: The nominal cost of having listed them.
     milliseconds: float
 
-    @property
-    def methods(self) -> tuple[str, ...]:
-        return ("exact", "monte_carlo")
+    methods = ("exact", "monte_carlo")
 
     @property
     def exact_milliseconds(self) -> float:

@@ -15,6 +15,8 @@ import numpy as np
 from boundcalc.checking.laws.base import log_any
 from boundcalc.checking.scenarios import Setting, binomial_log_pmf, mean_absolute_sign
 
+#: The largest n at which a scenario sums over every count of signs.
+MAX_SUMMED_N = 20_000
 #: The ball of a linear kernel is a Euclidean ball of weights, and its diagonal an input's squared length.
 _KERNELS = ("kernel_at_most", "kernel_mean_at_most")
 INPUTS = ("inputs_l2", "inputs_rms", "inputs_sup", "input_dim", *_KERNELS)

@@ -7,6 +7,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from boundcalc.checking.laws.atoms import random_frame
 from boundcalc.checking.scenarios import Case, Cases, Normal, Setting, Simulated, Value, scenario
 from boundcalc.checking.scenarios.nesting import on_side
 from boundcalc.foundation.matrices import Floats
@@ -75,7 +76,7 @@ def underdetermined_least_squares(s: Setting) -> Cases:
     s.require(steps <= _MOST_STEPS, f"there are at most {_MOST_STEPS:,} steps")
     s.require(high * 1e-6 <= low <= high and step_size * high * high < 2, "descent converges")
     length = s["solution_norm_at_most"].number("solution_norm")
-    left, right = (np.linalg.qr(s.rng.normal(size=(rows, 3))).Q for rows in (3, 6))
+    left, right = (random_frame(s.rng, rows, 3) for rows in (3, 6))
     inputs = left * [low, (low + high) / 2, high] @ right.T
     solutions = right @ np.array([[1, 0, 0.6], [0, 0, 0.64], [0, 1, 0.48]])
     errors = gradient_descent(inputs, inputs @ solutions, steps, step_size) - solutions

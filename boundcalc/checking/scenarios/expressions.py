@@ -74,12 +74,7 @@ def allowed_laws(s: Setting) -> Cases:
         if found:
             need = ""
             yield Case(
-                label,
-                found.law,
-                note=found.note,
-                from_below=found.is_partial,
-                doubt=found.doubt,
-                laws=laws,
+                label, found.law, note=found.note, from_below=found.is_partial, doubt=found.doubt, laws=laws
             )
     s.require(not need, need)
 

@@ -84,10 +84,7 @@ def rates(s: Setting) -> Cases:
 
 
 @scenario(
-    "learner_error",
-    meets=(*_DRAWS, "shatters", "any_realizable_law"),
-    directions="minimax",
-    milliseconds=5,
+    "learner_error", meets=(*_DRAWS, "shatters", "any_realizable_law"), directions="minimax", milliseconds=5
 )
 def unseen_points(s: Setting) -> Cases:
     """Labels are fair coins, so every learner can only guess on the points that it has not seen."""
@@ -105,10 +102,7 @@ def unseen_points(s: Setting) -> Cases:
 
 
 @scenario(
-    "learner_excess",
-    meets=(*_DRAWS, "shatters", "any_law_of_examples"),
-    directions="minimax",
-    milliseconds=5,
+    "learner_excess", meets=(*_DRAWS, "shatters", "any_law_of_examples"), directions="minimax", milliseconds=5
 )
 def leaning_labels(s: Setting) -> Cases:
     """Each point's labels lean to a side chosen by a fair coin, so the majority vote is the Bayes rule."""

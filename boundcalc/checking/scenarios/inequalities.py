@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from boundcalc.checking.laws.atoms import random_frame
 from boundcalc.checking.scenarios import AtMost, Cases, Equal, Setting, scenario
 from boundcalc.foundation.matrices import Floats
 
@@ -143,7 +144,7 @@ def stretched_vectors(s: Setting) -> Cases:
 
 @scenario("rayleigh_extreme", meets=("symmetric_matrix",), milliseconds=8)
 def subspaces(s: Setting) -> Cases:
-    levels, basis = np.sort(s.rng.normal(size=_DIM))[::-1], np.linalg.qr(s.rng.normal(size=(_DIM, _DIM))).Q
+    levels, basis = np.sort(s.rng.normal(size=_DIM))[::-1], random_frame(s.rng, _DIM)
     matrix, columns = basis * levels @ basis.T, s.rng.normal(size=(_INSTANCES, _DIM, _DIM))
     for k, level in enumerate(levels):
         least = rayleigh_range(matrix, columns[..., : k + 1])[0]

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from boundcalc.checking.laws.atoms import random_frame
 from boundcalc.checking.scenarios import AtMost, Cases, Equal, Mean, Setting, scenario
 from boundcalc.foundation.matrices import Floats
 from boundcalc.kernels.finite import exact_learnabilities, rkhs_norm
@@ -18,7 +19,7 @@ _POINTS = 10
 def random_kernel(s: Setting) -> Cases:
     features = s.rng.standard_normal((_POINTS, 2 * _POINTS))
     gram, order, sizes = features @ features.T, s.rng.permutation(_POINTS), np.arange(1, _POINTS + 1)
-    basis = np.linalg.qr(s.rng.standard_normal((_POINTS, _POINTS)))[0]
+    basis = random_frame(s.rng, _POINTS)
     modes = np.array([exact_learnabilities(gram, order[:n]) for n in sizes])
     mixed = np.array([exact_learnabilities(gram, order[:n], functions=basis) for n in sizes])
     yield "the sum over the eigenfunctions", Equal(modes.sum(axis=1), sizes)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from boundcalc.asymptotics.landscapes import deep_linear_minimum, rank_one_minimum
+from boundcalc.checking.laws.atoms import random_frame
 from boundcalc.checking.scenarios import (
     AtMost,
     Binomial,
@@ -76,7 +77,7 @@ def _squares(x: Floats) -> Floats:
 @scenario("rank_one_landscape", meets=("semidefinite_target",), milliseconds=6)
 def stationary_points_of_pca(s: Setting) -> Cases:
     levels = np.r_[1, np.sort(s.rng.uniform(0, 0.7, 4))[::-1]]
-    basis = np.linalg.qr(s.rng.normal(size=(5, 5))).Q
+    basis = random_frame(s.rng, 5)
     fit = RankOneFit(basis * levels @ basis.T)
     least, points = rank_one_minimum(fit.target), np.vstack([(basis * np.sqrt(levels)).T, np.zeros(5)])
     yield "zero and the scaled eigenvectors are stationary", Equal(fit.gradient(points), 0, scale=1)
@@ -89,7 +90,7 @@ def stationary_points_of_pca(s: Setting) -> Cases:
 
 @scenario("rank_one_conditions", meets=("unit_rank_one_target",), milliseconds=4)
 def conditions_of_pca(s: Setting) -> Cases:
-    z = np.linalg.qr(s.rng.normal(size=(3, 1))).Q[:, 0]
+    z = random_frame(s.rng, 3, 1)[:, 0]
     fit = RankOneFit(np.outer(z, z))
     points = z * s.rng.uniform(-1, 1, (400, 1)) + s.rng.normal(0, 0.1, (400, 3))
     ends = np.vstack([fit.descend(points[:16], 200, 0.2), np.zeros(3)])
@@ -229,7 +230,7 @@ class LinearNetwork:
 @scenario("deep_linear_critical_points", meets=("generic_linear_data",), milliseconds=30)
 def critical_points_of_linear_networks(s: Setting) -> Cases:
     rng, narrowest = s.rng, 2
-    frame, rotation = (np.linalg.qr(rng.normal(size=(rows, rows))).Q for rows in (7, 3))
+    frame, rotation = random_frame(rng, 7), random_frame(rng, 3)
     inputs = frame[:, :4] @ (np.eye(4) + rng.uniform(-0.08, 0.08, (4, 4)))
     targets = frame[:, :3] * [1.3, 0.9, 0.3] @ rotation.T + frame[:, 4:] @ rng.normal(size=(3, 3))
     network, least = LinearNetwork(inputs, targets), deep_linear_minimum(inputs, targets, narrowest)

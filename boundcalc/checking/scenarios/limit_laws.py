@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Callable
 from fractions import Fraction
 
 import numpy as np
@@ -28,7 +29,6 @@ from boundcalc.checking.scenarios import (
     scenario,
 )
 from boundcalc.checking.scenarios.sums import IID
-from boundcalc.checking.setting import Arguments
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import working_precision
 
@@ -97,30 +97,27 @@ def coins_beside_the_normal_law(s: Setting) -> Cases:
         yield f"coins of bias {p:.4g}", Value(max(after.max(), (mass - after).max()), error=1e-9)
 
 
-def _weights(term: Arguments) -> Floats:
-    names = itertools.takewhile(term.__contains__, (f"weight_{j}" for j in itertools.count(1)))
-    return np.array([term.number(name) for name in names])
+def _of_skewed_vectors(s: Setting, spectrum: str, of_square: Callable[[Floats], Floats]) -> Simulated:
+    """A function of ||mean - mu||^2, for independent exponential coordinates with these variances."""
+    s.require(1000 <= s.n <= 1e12 and s.log_delta > -7, "n is at least 1,000 and delta at least 0.001")
+    names = itertools.takewhile(s[spectrum].__contains__, (f"weight_{j}" for j in itertools.count(1)))
+    n, weights = s.n, np.array([s[spectrum].number(name) for name in names])
 
+    def draw(rng: np.random.Generator, count: int) -> Floats:
+        return of_square(np.square(rng.standard_gamma(n, (count, len(weights))) / n - 1) @ weights)
 
-def _squared_errors(rng: np.random.Generator, count: int, n: int, weights: Floats) -> Floats:
-    """n ||mean - mu||^2, for independent exponential coordinates whose variances are the weights."""
-    return np.square(rng.standard_gamma(n, (count, len(weights))) - n) @ weights / n
+    return Simulated(draw, 3 * len(weights))
 
 
 @scenario("mean_vector_error", meets=(*IID, "covariance_spectrum"), tolerance=0.1)
 def mean_of_skewed_vectors(s: Setting) -> Cases:
-    s.require(1000 <= s.n <= 1e12 and s.log_delta > -7, "n is at least 1,000 and delta at least 0.001")
-    n, weights = s.n, _weights(s["covariance_spectrum"])
-    law = Simulated(lambda rng, count: np.sqrt(_squared_errors(rng, count, n, weights) / n), 3 * len(weights))
-    yield "vectors of exponential variables", law
+    yield "vectors of exponential variables", _of_skewed_vectors(s, "covariance_spectrum", np.sqrt)
 
 
 @scenario("excess_risk", meets=(*_REGULAR, "sandwich_spectrum"), tolerance=0.1)
 def location_of_skewed_vectors(s: Setting) -> Cases:
     """Under the loss ||theta - z||^2 / 2 the minimiser is the mean, H is I, and V is the covariance of z."""
-    s.require(1000 <= s.n <= 1e12 and s.log_delta > -7, "n is at least 1,000 and delta at least 0.001")
-    n, weights = s.n, _weights(s["sandwich_spectrum"])
-    law = Simulated(lambda rng, count: _squared_errors(rng, count, n, weights) / (2 * n), 3 * len(weights))
+    law = _of_skewed_vectors(s, "sandwich_spectrum", lambda square: square / 2)
     yield "the fitted centre of exponential vectors", law
 
 

@@ -140,11 +140,7 @@ _SPACING = 64
 _DISTANT_STEPS = np.array([float(_SPACING**k) for k in range(160)])
 
 
-@scenario(
-    _WATCHED,
-    meets=(*INDEPENDENCE, *_SUB_GAUSSIAN, "bounded", "variance_at_most"),
-    milliseconds=8,
-)
+@scenario(_WATCHED, meets=(*INDEPENDENCE, *_SUB_GAUSSIAN, "bounded", "variance_at_most"), milliseconds=8)
 def endless_walks(s: Setting, watched: _Watched) -> Cases:
     """Walks against the boundary that the claim itself draws, step by step."""
     s.require(watched.is_running or s.covers("n"), "")

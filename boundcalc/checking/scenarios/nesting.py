@@ -27,10 +27,13 @@ def restated(
     )
 
 
-def replacing(s: Setting, hypothesis: str, *terms: Arguments) -> Setting:
-    """The setting with these terms in place of all that state the hypothesis."""
-    dropped = s.each(hypothesis)
-    return restated(s, [*(term for term in s.hypotheses if term not in dropped), *terms])
+def without(s: Setting, *hypotheses: str) -> list[Arguments]:
+    """The terms that state none of these hypotheses."""
+    return [term for term in s.hypotheses if term.name not in hypotheses]
+
+
+def replacing(s: Setting, hypothesis: str, term: Arguments) -> Setting:
+    return restated(s, [*without(s, hypothesis), term])
 
 
 def on_side(s: Setting, law: Law, side: str = "two") -> Tail:

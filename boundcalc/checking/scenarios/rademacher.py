@@ -11,6 +11,7 @@ from boundcalc.checking.scenarios.classes import (
     CLASS_HYPOTHESES,
     EUCLIDEAN_CLASSES,
     INPUTS,
+    MAX_SUMMED_N,
     RADII,
     amplitude,
     cube_complexity,
@@ -29,7 +30,6 @@ _COMPLEXITIES = tuple(_CHOOSES_SAMPLE)
 _WORLD = (*INPUTS, "iid_sample", "contraction")
 _NETWORKS = ("two_layer_class", "path_norm_class", "frobenius_network")
 _MAX_SIMULATED_N = 5000
-_MAX_ENUMERATED_N = 20_000
 
 
 def _only_part_of_the_class(s: Setting) -> bool:
@@ -71,9 +71,7 @@ def orthogonal_inputs(s: Setting, chooses_sample: bool) -> Cases:
 )
 def independent_sign_functions(s: Setting) -> Cases:
     """An average over random samples, so some sample does at least as well."""
-    s.require(
-        s.n <= _MAX_ENUMERATED_N and 0 < log_size(s) < math.inf, "n is at most 20,000 and the class finite"
-    )
+    s.require(s.n <= MAX_SUMMED_N and 0 < log_size(s) < math.inf, "n is at most 20,000 and the class finite")
     value = amplitude(s) * expected_largest_mean(s.n, log_size(s), absolute=False)
     yield "functions whose signs are independent", Value(value, error=1e-9 * amplitude(s))
 
@@ -84,7 +82,7 @@ def independent_sign_functions(s: Setting) -> Cases:
     milliseconds=2,
 )
 def random_sign_inputs(s: Setting) -> Cases:
-    s.require(s.n <= _MAX_ENUMERATED_N and "linear_l1_class" in s, "n is at most 20,000")
+    s.require(s.n <= MAX_SUMMED_N and "linear_l1_class" in s, "n is at most 20,000")
     value = amplitude(s) * expected_largest_mean(s.n, s["input_dim"].log("dim"), absolute=True)
     yield "the l1 ball on inputs of random signs", Value(value, error=1e-9 * amplitude(s))
 

@@ -6,6 +6,7 @@ import math
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import comb
 
 from boundcalc.checking.scenarios import AtMost, Cases, Setting, scenario
@@ -61,7 +62,7 @@ def _strata_misses(top: float, delta: float) -> Floats:
     return (chances * (lows > top * (rates @ list(weights.values()))[:, None])).sum(axis=1)
 
 
-def _pool_misses(lows: Floats, counts: Floats, n: int, pool: int, top: float) -> Floats:
+def _pool_misses(lows: Floats, counts: NDArray[np.integer], n: int, pool: int, top: float) -> Floats:
     """For each number of marked items, the chance of each count whose limit is above the pool's mean."""
     marked = np.arange(pool + 1)[:, None]
     return (

@@ -8,12 +8,12 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cache, partial
 
-from scipy.special import logsumexp
+import numpy as np
 
 from boundcalc.checking.laws.base import log_of
 from boundcalc.checking.scenarios import Case, Cases, Setting, Value, binomial_log_pmf, scenario
 from boundcalc.checking.scenarios.composites import Composed, LogTail, log_tail
-from boundcalc.checking.scenarios.nesting import cases_of, restated, stated
+from boundcalc.checking.scenarios.nesting import cases_of, restated, stated, without
 from boundcalc.checking.setting import Arguments
 
 _OF_THE_SET = ("index_set", "coordinate_set")
@@ -56,7 +56,7 @@ def _binomial_log_tail(runs: int, least: int, log_chance: float) -> float:
         return math.log(math.comb(runs, least)) + least * log_chance
     if log_chance >= 0:
         return 0.0
-    return float(logsumexp(binomial_log_pmf(runs, math.exp(log_chance))[least:]))
+    return float(np.logaddexp.reduce(binomial_log_pmf(runs, math.exp(log_chance))[least:]))
 
 
 #: How many of so many runs must fail, on the upper side and on the lower, for each summary of them to fail.
@@ -136,7 +136,7 @@ def assertion_with_equality(s: Setting) -> Cases:
     s.require(limit.parts[0].name == s.quantity.name, "")
     meanings = {str(term.expressions["variable"]): term.parts[0] for term in s.each("stands_for")}
     groups = {str(term.expressions["variable"]): term.parts for term in s.each("for_variable")}
-    rest = [term for term in s.hypotheses if term.name not in ("asserted", "stands_for", "for_variable")]
+    rest = without(s, "asserted", "stands_for", "for_variable")
     s.require(meanings and not (groups and rest), "each hypothesis is about one of the quantities")
 
     def value(**point: float) -> float:

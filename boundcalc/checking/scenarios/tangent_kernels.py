@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from boundcalc.checking.laws.atoms import random_frame
 from boundcalc.checking.scenarios import (
     Binomial,
     Cases,
@@ -30,16 +31,12 @@ _FITTING = ("independent_gradients", "initial_residuals")
 _RANDOM_NETWORK = ("signed_two_layer", "gaussian_weights")
 
 
-def _rotation(rng: np.random.Generator, size: int) -> Floats:
-    return np.linalg.qr(rng.standard_normal((size, size)))[0]
-
-
 def _fitting_steps(s: Setting, output_scale: float = 1.0) -> list[tuple[str, Floats]]:
     """The least changes of parameters that fit two sets of residuals."""
     points = s["independent_gradients"].integer("points")
     s.require(points <= 10**100, "there are at most 1e100 points")
     size = min(points, _ACTIVE_POINTS)
-    left, right = _rotation(s.rng, size), _rotation(s.rng, size + 2)[:size]
+    left, right = random_frame(s.rng, size), random_frame(s.rng, size + 2)[:size]
     singular = s["independent_gradients"].number("singular_value") * np.linspace(1, 3, size)
     length = s["initial_residuals"].number("residual") * math.sqrt(points)
     residuals = {"along the last singular vector": left[:, 0], "of equal size": np.full(size, size**-0.5)}
@@ -58,7 +55,7 @@ def curved_models(s: Setting) -> Cases:
     smoothness = s["smooth_in_parameters"].number("smoothness")
     radius = s["parameters_within"].number("radius")
     s.require(radius < 1e100, "the radius is under 1e100")
-    start, step = radius * _rotation(s.rng, 4)[:2]
+    start, step = radius * random_frame(s.rng, 4)[:2]
     models: dict[str, tuple[Any, Any]] = {
         "a quadratic": (lambda t: t**2 / 2, lambda t: t),
         "a sum of cosines": (np.cos, lambda t: -np.sin(t)),
@@ -163,7 +160,7 @@ def matrix_exponential(s: Setting) -> Cases:
     decay = s.quantity.number("time") * gram.number("least_eigenvalue") / gram.number("points")
     s.require(decay <= 200, "the loss stays within the range of floats")
     size = min(gram.integer("points"), _ACTIVE_POINTS)
-    basis = _rotation(s.rng, size)
+    basis = random_frame(s.rng, size)
     flow = expm(-decay * (basis * np.linspace(1, 2, size)) @ basis.T)
     for label, start in (("along the last eigenvector", basis[:, 0]), ("at one point", np.eye(size)[0])):
         yield f"a residual {label}", Value(loss * float(np.sum((flow @ start) ** 2)))

@@ -27,6 +27,7 @@ from boundcalc.checking.scenarios import (
 from boundcalc.checking.scenarios.classes import (
     CLASS_HYPOTHESES,
     COMPLEXITIES,
+    MAX_SUMMED_N,
     amplitude,
     dimension,
     expected_largest_mean,
@@ -38,7 +39,6 @@ from boundcalc.foundation.matrices import Floats
 
 _FINITE = ("iid_sample", "bounded_loss", "finite_class")
 _BY_COMPLEXITY = ("iid_sample", "bounded_loss", *COMPLEXITIES)
-_MAX_ENUMERATED_N = 20_000
 
 
 def _fair_loss(n: int, size: float) -> Binomial:
@@ -85,7 +85,7 @@ def threshold_complexity(n: int) -> float:
 @scenario("uniform_deviation", meets=_BY_COMPLEXITY, milliseconds=1)
 def thresholds(s: Setting) -> Cases:
     limit = min(s.least(name, "complexity") for name in COMPLEXITIES)
-    s.require(s.n <= _MAX_ENUMERATED_N and 0 < limit < math.inf, "n is at most 20,000")
+    s.require(s.n <= MAX_SUMMED_N and 0 < limit < math.inf, "n is at most 20,000")
     height = min(s.least("bounded_loss", "width"), limit / threshold_complexity(s.n))
     yield "thresholds on uniform data", Kolmogorov(s.n, rational(height))
 
@@ -97,9 +97,7 @@ def expected_coin_losses(s: Setting) -> Cases:
 
 @scenario("expected_uniform_deviation", meets=_FINITE, milliseconds=2)
 def expected_independent_losses(s: Setting) -> Cases:
-    s.require(
-        s.n <= _MAX_ENUMERATED_N and 0 < log_size(s) < math.inf, "n is at most 20,000 and the class finite"
-    )
+    s.require(s.n <= MAX_SUMMED_N and 0 < log_size(s) < math.inf, "n is at most 20,000 and the class finite")
     size, largest = amplitude(s), expected_largest_mean(s.n, log_size(s), absolute=s.side == "two")
     yield "independent fair-coin losses", Value(size * largest, error=1e-9 * size)
 
@@ -129,9 +127,7 @@ def two_constant_classifiers(s: Setting) -> Cases:
 def many_near_ties(s: Setting) -> Cases:
     """One best hypothesis, and independent rivals that are all worse by just over the level."""
     n, gap = s.n, s.just_failing / s["bounded_loss"].exact("width")
-    s.require(
-        n <= _MAX_ENUMERATED_N and 1 < log_size(s) < math.inf and 0 < gap < 1, "there are several rivals"
-    )
+    s.require(n <= MAX_SUMMED_N and 1 < log_size(s) < math.inf and 0 < gap < 1, "there are several rivals")
     best, rival = binomial_log_pmf(n, (1 - gap) / 2), binomial_log_pmf(n, (1 + gap) / 2)
     log_rivals = log_size(s) + math.log1p(-math.exp(-log_size(s)))
     matched = log_any(np.minimum(np.logaddexp.accumulate(rival), 0), log_rivals)

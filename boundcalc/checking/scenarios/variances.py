@@ -16,7 +16,7 @@ from boundcalc.checking.scenarios import (
     rational,
     scenario,
 )
-from boundcalc.checking.scenarios.nesting import cases_of, restated, stated
+from boundcalc.checking.scenarios.nesting import cases_of, meeting, restated, stated
 from boundcalc.checking.scenarios.sums import HALF, INDEPENDENCE, coin_name
 
 _SELF_BOUNDING = (*INDEPENDENCE, "self_bounding", "function_mean_at_most")
@@ -88,17 +88,11 @@ def convex_functions_of_coins(s: Setting) -> Cases:
     yield "the Euclidean norm of rare coins", Atoms(values, log_probabilities=logs)
 
 
-def _one_variable(s: Setting, hypothesis: str) -> Cases:
-    limit = stated("variance_at_most", variance=s[hypothesis].exact("variance"))
+_VARIANCES = {"function_deviation": "function_variance_at_most", "martingale_maximum": "final_variance"}
+
+
+@scenario(_VARIANCES, meets=_VARIANCES.values())
+def one_variable(s: Setting, hypothesis: str) -> Cases:
+    """A function of one input, or a martingale that moves once and then stays."""
+    limit = stated("variance_at_most", variance=meeting(s, [hypothesis])[hypothesis].exact("variance"))
     return cases_of(restated(s, [limit], stated("deviation")))
-
-
-@scenario("function_deviation", meets=("function_variance_at_most",))
-def one_input(s: Setting) -> Cases:
-    yield from _one_variable(s, "function_variance_at_most")
-
-
-@scenario("martingale_maximum", meets=("final_variance",))
-def one_step(s: Setting) -> Cases:
-    """A martingale that moves once, and then stays."""
-    yield from _one_variable(s, "final_variance")
