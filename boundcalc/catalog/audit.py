@@ -19,6 +19,7 @@ import sympy
 from boundcalc.catalog.reader import Reader, typed
 from boundcalc.errors import BoundError, quoted
 from boundcalc.formula.evaluation import FloatProgram, is_accurate, value_at
+from boundcalc.formula.floats import ROUNDING, scalar
 from boundcalc.formula.nodes import Binder, SpecialFunction
 from boundcalc.formula.rewriting import runnable
 from boundcalc.formula.spans import direction_of
@@ -99,9 +100,8 @@ def _line(relation: Relation, parameter: Parameter) -> Floats:
 
 def _along(relation: Relation, point: Point, name: str, line: Floats) -> np.ma.MaskedArray:
     """The formula on a line, masked where it does not apply. A tail is taken in logs, for depth."""
-    inputs: list[Any] = [
-        (line if key == name else np.float64(point[key]), 0.0) for key in relation.parameters
-    ]
+    columns = [line if key == name else scalar(point[key]) for key in relation.parameters]
+    inputs = [(values, 0.0 if np.all(values == np.rint(values)) else ROUNDING) for values in columns]
     formula, program = _program(relation)
     (found, errors), *gaps = program.tracked(*inputs)
     values = np.array(np.broadcast_to(found, line.shape), float)

@@ -180,9 +180,7 @@ class _Tracking:
 
     def power(self, x: Tracked, y: Tracked) -> Tracked:
         value, error = np.power(x[0], y[0]), x[1] * np.abs(y[0])
-        # Callers also pass an error of 0 for a fraction that is exact by choice, which must not be rounded.
-        are_whole = _is_whole(x) and _is_whole(y) and all(np.all(v == np.rint(v)) for v in (x[0], y[0]))
-        if are_whole and np.min(y[0]) >= 0 and _largest_size(value) < 0.1 / _LIBRARY:
+        if _is_whole(x) and _is_whole(y) and np.min(y[0]) >= 0 and _largest_size(value) < 0.1 / _LIBRARY:
             return np.rint(value), 0.0
         if not _is_whole(y):
             error = error + y[1] * np.abs(np.log(np.where(value == 0, 1, np.abs(value))))

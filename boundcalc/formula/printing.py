@@ -144,7 +144,8 @@ def _presentable(node: sympy.Basic, gather: bool = True) -> sympy.Basic:
         name = node.variable.name
         while name in names_in(node.body):
             name += "_"
-        node = node.xreplace({node.variable: bound_variable(name)})
+        if (variable := bound_variable(name)) != node.variable:
+            node = node.xreplace({node.variable: variable})
     if not node.args:
         return node
     arguments = [_presentable(argument, gather) for argument in node.args]

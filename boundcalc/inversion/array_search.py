@@ -23,6 +23,7 @@ from boundcalc.inversion.batch import Attempt, Batch, Progress, point_at
 _FAR = 1e100
 #: A secant that stops a step too soon is about this far from the edge, in log scale.
 _NEAR_MISS = 2e-8
+_STRAYED = 3.0
 #: A search for an integer that finds no edge ends beyond this.
 _LAST_INTEGER = 2.0**51
 #: Gives, for each point, a value of the target from which a search finds the right edge.
@@ -43,11 +44,15 @@ def from_trend(comparison: ArrayInequality, batch: Batch, sense: int, starts: St
 
     def attempt(chunk: slice) -> Progress:
         t, slope = trend.at(points := load(chunk))
-        if trend.has_slope:
-            edges = by_secant(points, axis, t, slope)
-        else:
+        if not trend.has_slope:
             edges = _bracketed_from(axis.value(t), Staircase.of(points), axis, sense, batch.tolerance)
-        return _proved(points, edges, sense, batch.tolerance)
+            return _proved(points, edges, sense, batch.tolerance)
+        found = _proved(points, by_secant(points, axis, t, slope), sense, batch.tolerance)
+        # A secant that has strayed leaves a worse estimate than the one that it began with.
+        left = np.flatnonzero(~found.settled)
+        strayed = left[~(np.abs(axis.coordinate(found.values[left]) - t[left]) < _STRAYED)]
+        found.values[strayed] = axis.value(t[strayed])
+        return found
 
     return attempt
 

@@ -60,7 +60,8 @@ def isolate(
 
 class _Peeler:
     def __init__(self, x: sympy.Symbol, ranges: Ranges, positive: Collection[sympy.Expr] = ()) -> None:
-        self.x, self.ranges, self.positive = x, ranges, positive
+        self.x, self.ranges = x, ranges
+        self.positive = {node.primitive()[1] for node in positive}
 
     def peel(self, state: Isolated) -> Isolated:
         seen = {self.x}
@@ -87,7 +88,7 @@ class _Peeler:
         return sign_of(node, self.ranges) or (-1 if node.could_extract_minus_sign() else 1)
 
     def _nonnegative(self, node: sympy.Expr) -> bool:
-        return sign_of(node, self.ranges) == 1
+        return sign_of(node, self.ranges) == 1 or node.primitive()[1] in self.positive
 
     def _log(self, node: sympy.Expr) -> sympy.Expr:
         """A log as a person writes it: log(2/delta), not -log(delta/2)."""
@@ -132,11 +133,9 @@ class _Peeler:
         if self._moves(exponent):
             sign = self._sign(log_base := self._log(base))
             return state.step(exponent, self._log(level) / log_base, level, base, sign * log_base, sign=sign)
-        if exponent.is_even and -base in self.positive:
+        if exponent.is_even and (-base).primitive()[1] in self.positive:
             base = -base
-        if not (
-            base in self.positive or self._nonnegative(base) or (exponent.is_Rational and exponent.q > 1)
-        ):
+        if not (self._nonnegative(base) or (exponent.is_Rational and exponent.q > 1)):
             return None
         sign = self._sign(exponent)
         return state.step(base, build(sympy.Pow, level, 1 / exponent), level, sign * exponent, sign=sign)

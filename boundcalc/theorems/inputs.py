@@ -14,7 +14,7 @@ from boundcalc.formula.floats import ROUNDING, tracked_number
 from boundcalc.foundation import arguments
 from boundcalc.foundation.columns import read_numbers
 from boundcalc.foundation.domains import EXTENDED_REAL, Domain
-from boundcalc.foundation.exact import Real
+from boundcalc.foundation.exact import Real, exact
 from boundcalc.inversion.batch import InputColumn
 from boundcalc.theorems.parameters import Parameter
 
@@ -53,13 +53,14 @@ class CheckedArray(NamedTuple):
 
         typed = np.broadcast_to(self.typed, shape)
 
-        def exact(index: int) -> Real:
+        def exactly(index: int) -> Real:
             value = typed.flat[index if chosen is None else chosen[index]]
-            is_plain = type(value) in (np.float64, np.int64)  # which are read far faster as Python's own
-            return read_number(value.item() if is_plain else value, self.parameter.name, self.parameter)
+            if type(value) in (np.float64, np.int64) and math.isfinite(value):  # and already checked
+                return exact(value.item())
+            return read_number(value, self.parameter.name, self.parameter)
 
         return InputColumn(
-            (flat(self.floats), flat(self.error) if np.ndim(self.error) else self.error), exact
+            (flat(self.floats), flat(self.error) if np.ndim(self.error) else self.error), exactly
         )
 
 

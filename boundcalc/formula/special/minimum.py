@@ -24,7 +24,7 @@ from boundcalc.formula.intervals import Span
 from boundcalc.formula.named import NamedBinder
 from boundcalc.formula.nodes import Ranges, routine
 from boundcalc.formula.program import Program
-from boundcalc.formula.rewriting import extreme, hoisted, is_exponential, lowered, runnable
+from boundcalc.formula.rewriting import extreme, hoisted, is_exponential, lowered, runnable, transformed
 from boundcalc.formula.shapes import jump_in, staircase_in
 from boundcalc.formula.spans import direction_of, sign_of, sloped, span
 from boundcalc.formula.stable import written_out
@@ -49,7 +49,7 @@ class Minimum(NamedBinder):
         # With ceil(u) read as u, the objective is smooth and agrees with the true one at each step's edge.
         step, edge = stairs
         jump = jump_in(objective, x)
-        smooth = (objective if jump is None else jump.below).xreplace({step: step.args[0]})
+        smooth = substitute(objective if jump is None else jump.below, {step: step.args[0]})
         best = substitute(step.args[0], {x: best_point(smooth, x, low, high, ranges)})
         whole = extreme(sympy.Max, sympy.floor(best), sympy.Integer(2))
         candidates = [substitute(objective, {step: k, x: edge(k)}) for k in (sympy.S.One, whole, whole + 1)]
@@ -115,7 +115,9 @@ def best_point(
         point = high - sympy.exp(-t) if low is -sympy.oo else low + (high - low) / (1 + sympy.exp(-t))
     if in_logs := is_exponential(objective) and _is_nonnegative(objective, ranges):
         objective = sympy.log(objective, evaluate=False)
-    (inner,), parts = hoisted([runnable(objective, ranges).xreplace({x: lowered(point, ranges)})], [t])
+    place = lowered(point, ranges)
+    moved = transformed(runnable(objective, ranges), lambda node: place if node == x else node)
+    (inner,), parts = hoisted([moved], [t])
     search = _Search(inner, [t, *parts], in_logs)
     located = routine("Argmin", ball=search.ball, array=search.array, tracked=search.tracked)
     located.exact_zeros, located.directions = True, (None,) * len(parts)
