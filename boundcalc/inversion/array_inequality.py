@@ -167,9 +167,10 @@ class Staircase(Points):
     @classmethod
     def of(cls, points: Points) -> Points:
         """The points, for a search that looks for an edge at a jump."""
+        points = replace(points, has_slope=False)
         if points.comparison.counts is None:
-            return replace(points, has_slope=False)
-        return cls(**vars(points) | {"has_slope": False}, seen=np.full((2, len(points)), np.nan))
+            return points
+        return cls(**vars(points), seen=np.full((2, len(points)), np.nan))
 
     def subset(self, chosen: Indices) -> Self:
         return replace(super().subset(chosen), seen=self.seen[:, chosen])
@@ -177,10 +178,11 @@ class Staircase(Points):
     def gap_and_residual(self, x: Floats) -> tuple[Floats, Floats]:
         assert self.comparison.counts is not None
         counts = self.comparison.counts.plain(x, *(value for value, _ in self.parts))
-        step = sum(np.floor(count) * np.pi**place for place, count in enumerate(counts))
+        # One number for each step: no two sets of whole numbers have the same sum in powers of pi.
+        step = np.sum([np.floor(count) * np.pi**place for place, count in enumerate(counts)], axis=0)
         held, failed = step == self.seen
         gap = np.where(held, -np.inf, np.inf)
         if len(new := np.flatnonzero(~(held | failed))):
             gap[new] = self.subset(new).gap(x[new])
-            self.seen[np.where(gap[new] <= 0, 0, 1), new] = part_of(step, new)
+            self.seen[np.where(gap[new] <= 0, 0, 1), new] = step[new]
         return gap, gap

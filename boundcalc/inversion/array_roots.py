@@ -158,7 +158,7 @@ class Trend:
 def _fitted(terms: Floats, values: Floats) -> Floats:
     """Least squares, with a slight ridge, since terms repeat each other."""
     gram = terms @ terms.T
-    return np.linalg.solve(gram + np.diag(1e-8 * gram.diagonal() + 1e-20), terms @ values)
+    return np.linalg.solve(gram + np.diag(1e-8 * gram.diagonal() + 1e-20), terms @ values).astype(float)
 
 
 def _logs(points: Points) -> NDArray[np.float32]:
@@ -201,8 +201,9 @@ def by_secant(points: Points, axis: Axis, t: Floats, slope: Floats) -> Floats:
                 return edges
             kept = np.flatnonzero(moving)
             points, active = points.subset(kept), kept if isinstance(active, slice) else active[kept]
-            earlier, moved, following, x, residual, low, high = (
-                part_of(array, kept) for array in (earlier, moved, following, x, residual, low, high)
+            earlier = part_of(earlier, kept)
+            moved, following, x, residual, low, high = (
+                part_of(array, kept) for array in (moved, following, x, residual, low, high)
             )
     edges[active] = x
     return edges

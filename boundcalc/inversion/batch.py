@@ -14,6 +14,7 @@ from boundcalc.formula import intervals
 from boundcalc.formula.floats import FloatOrFloats, Tracked, ends_of, largest
 from boundcalc.foundation.columns import Mask
 from boundcalc.foundation.exact import Real
+from boundcalc.foundation.matrices import Floats
 
 #: The largest relative error that floats may have. Rounding outward makes it at most three times that.
 TOLERANCE = 3e-10
@@ -84,7 +85,7 @@ class Batch:
 class Progress(NamedTuple):
     """What an attempt found. Where a point is not settled, its value is at best an estimate."""
 
-    values: FloatOrFloats
+    values: Floats
     settled: Mask | np.bool_ | bool
     unreachable: Mask | np.bool_ | bool = False
 
