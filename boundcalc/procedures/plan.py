@@ -19,7 +19,6 @@ from boundcalc.foundation.precision import with_default_settings
 from boundcalc.foundation.progress import progress
 from boundcalc.procedures.common.record import Procedure
 from boundcalc.procedures.planning import wording
-from boundcalc.procedures.planning.proofs import GROUPS, HINGE, SCANS, WORST_DATA
 from boundcalc.procedures.planning.question import Question
 from boundcalc.procedures.planning.results import TAILS, Plan, PlanSide
 from boundcalc.vocabulary.facts import read_facts
@@ -110,8 +109,6 @@ def _check(question: Question) -> None:
 
 PROCEDURE = Procedure(
     plan,
-    hypotheses=("the examples are drawn at random", wording.FIXED_IN_ADVANCE),
-    theorems=(*SCANS, WORST_DATA, HINGE, GROUPS),
     has_plot=True,
     help=wording.FACT_HELP
     | {

@@ -23,7 +23,6 @@ from boundcalc.procedures.interval import interval
 from boundcalc.procedures.planning import decisions, floors, guesses, wording
 from boundcalc.procedures.planning.decisions import Design, PowerPlan
 from boundcalc.procedures.planning.pilots import Shape
-from boundcalc.procedures.planning.proofs import WORST_DATA
 from boundcalc.procedures.planning.trials import Conclusion, Trial, by_signs
 from boundcalc.procedures.planning.wording import percent, typed
 from boundcalc.procedures.stopping import designs
@@ -269,8 +268,6 @@ def _events(trial: Trial, share: fmpq) -> tuple[str, str]:
 
 PROCEDURE = Procedure(
     plan_comparison,
-    hypotheses=(wording.INDEPENDENT_DRAWS, _PAIRED, wording.FIXED_IN_ADVANCE),
-    theorems=("gaffke_interval", "zubkov_serov", WORST_DATA),
     help=decisions.HELP
     | wording.FACT_HELP
     | designs.HELP

@@ -230,8 +230,6 @@ def _read_miss(assurance: object, is_guessed: bool, has_pilot: bool) -> fmpq:
 
 PROCEDURE = Procedure(
     plan_interval,
-    hypotheses=(wording.INDEPENDENT_DRAWS, wording.FIXED_IN_ADVANCE),
-    theorems=("gaffke_interval", WORST_DATA, SCANS[0]),
     help=wording.FACT_HELP
     | designs.HELP
     | {

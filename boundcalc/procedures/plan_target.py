@@ -22,7 +22,6 @@ from boundcalc.procedures.interval import interval
 from boundcalc.procedures.planning import decisions, floors, guesses, wording
 from boundcalc.procedures.planning.decisions import Design, PowerPlan
 from boundcalc.procedures.planning.fixed import read_outcomes
-from boundcalc.procedures.planning.proofs import WORST_DATA
 from boundcalc.procedures.planning.trials import Conclusion, Trial, by_count, target_test
 from boundcalc.procedures.planning.wording import count, typed
 from boundcalc.procedures.stopping import designs
@@ -221,8 +220,6 @@ def _binomial_test(trial: Trial) -> Design:
 
 PROCEDURE = Procedure(
     plan_target,
-    hypotheses=(wording.INDEPENDENT_DRAWS, wording.FIXED_IN_ADVANCE),
-    theorems=("clopper_pearson", "zubkov_serov", WORST_DATA, "gaffke_interval"),
     help=decisions.HELP
     | wording.FACT_HELP
     | designs.HELP

@@ -154,8 +154,6 @@ def sequence(*, bounds: Pair | None = None, delta: Number = 0.05, side: Side = "
 
 PROCEDURE = Procedure(
     sequence,
-    hypotheses=("the values lie within the bounds", _COMMON_MEAN),
-    theorems=("ville",),
     columns=(Column("values", "The values that `update` takes."),),
     coverage=Coverage(
         lambda law, _: law.mean("values"),

@@ -119,8 +119,6 @@ def sequence_difference(
 
 PROCEDURE = Procedure(
     sequence_difference,
-    hypotheses=("the values lie within the bounds", "each stream keeps its mean"),
-    theorems=("ville",),
     columns=(Column("first", "The first stream's values."), Column("second", "The second stream's.")),
     help={"paired": "Both streams score the same examples."},
     coverage=Coverage(

@@ -114,8 +114,6 @@ class Procedure:
     has_plot: bool = False
     needs_bounds: bool = True
     python_only: tuple[str, ...] = ()  # arguments that the command leaves out
-    hypotheses: tuple[str, ...] = ()
-    theorems: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:

@@ -13,7 +13,6 @@ from boundcalc.vocabulary.facts import Facts
 
 _TYPED_DIGITS = 12
 INDEPENDENT_DRAWS = "the examples are independent draws from one distribution"
-FIXED_IN_ADVANCE = "n is fixed in advance"
 PREPRINT = "Gaffke's theorem, whose proof is a preprint"
 FACT_HELP = {
     "binary": "Each outcome is 0 or 1.",
