@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from boundcalc.checking.laws.base import Event, Inapplicable, require
+from boundcalc.checking.laws.base import MOST_LISTED_SAMPLES, Event, Inapplicable, require
 from boundcalc.checking.laws.errors import Errors, SimulatedErrors, Span, enclosed, sure_size
 from boundcalc.checking.laws.rows import DrawnRows, NormalLaw, RowLaw
 from boundcalc.errors import BoundError, quoted
@@ -28,8 +28,6 @@ _IN_ORDER = (nodes.WeightedSum, nodes.RunningMaximum)
 #: In array elements: what one call of a Python function costs, and one nominal millisecond buys.
 _CALL_COST, _MILLISECOND = 1500, 8e5
 _MAX_TUPLES = 5000
-#: How many groups may be expected to have one outcome, because their laws are constant or nearly so.
-_MOST_CONSTANT = 10
 #: The chance that one estimated expectation misses. A search makes a few thousand at most.
 _MISS = 1e-12
 #: A statistic's range, from each atom's share of the rows and the share of one row; 0 gives the true value.
@@ -94,13 +92,13 @@ class Evaluator:
             for each, columns in self.columns.items()
         )
 
-    def may_list(self, elements: float) -> bool:
-        """Whether there is room for two outcomes of each group of samples."""
-        return len(self.groups) <= math.log2(elements / self._weight) + _MOST_CONSTANT
+    @property
+    def may_list(self) -> bool:
+        return len(self.groups) <= MOST_LISTED_SAMPLES
 
     def listed(self, laws: Sequence[RowLaw], log_floor: float, elements: float) -> ErrorLaw | None:
         """Every outcome, if that takes no more than about so many array elements of work."""
-        if not self.may_list(elements) or any(isinstance(law, NormalLaw) for law in laws):
+        if not self.may_list or any(isinstance(law, NormalLaw) for law in laws):
             return None
         parts = self._parts(laws)
         if self.calls or self.is_ordered:

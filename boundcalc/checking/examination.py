@@ -16,7 +16,7 @@ import numpy as np
 from boundcalc.catalog.reader import UNNAMED
 from boundcalc.checking import estimators
 from boundcalc.checking.judging import Effort, draw_cost, judge, tail_limits
-from boundcalc.checking.laws.base import Inapplicable, Law
+from boundcalc.checking.laws.base import MOST_LISTED_SAMPLES, Inapplicable, Law
 from boundcalc.checking.outcomes import Case
 from boundcalc.checking.points import Point, constraining
 from boundcalc.checking.registry import Scenario, scenarios_for
@@ -81,10 +81,10 @@ def worlds_at(point: Point, seed: int, searching: bool, among: list[Scenario] | 
         else:
             worlds.unvarying += worlds.cases[before:]
     if worlds.cases and (written := point.claim.quantity.expression):
-        # Each law is fitted to the facts variable by variable.
-        worlds.milliseconds += _MILLISECONDS_PER_VARIABLE * (
-            sum(len(each.names) for each in written.samples) - 1
-        )
+        # Each law is fitted to the facts variable by variable. Where none can be listed, fewer are tried.
+        variables = sum(len(sample.names) for sample in written.samples)
+        share = 1 if len(written.samples) <= MOST_LISTED_SAMPLES else 1 / 3
+        worlds.milliseconds += _MILLISECONDS_PER_VARIABLE * share * (variables - 1)
     return worlds
 
 

@@ -19,6 +19,8 @@ Draw = Callable[[np.random.Generator, int], Any]
 
 # A float this close to the level, relatively, may be a tie that rounding has moved.
 TIE = 1e-11
+#: More independent samples than this have too many joint outcomes to list, unless most are constant.
+MOST_LISTED_SAMPLES = 20
 
 
 class Inapplicable(BoundError):

@@ -54,12 +54,12 @@ Shapes = Mapping[str, LawShape]
 def allowed_laws(s: Setting) -> Cases:
     evaluator = Evaluator(_fixed(s))
     # Array elements of work for one law that is listed, and how many laws are simulated.
-    elements, spare = (6e5, 3 * (s.log_delta > math.log(1e-3))) if s.searching else (3e6, 4)
-    may_list = evaluator.may_list(elements)
-    s.require(may_list or spare, "delta is large enough for draws to test")
+    elements, spare = (6e5, 3) if s.searching else (3e6, 4)
+    if s.searching and s.log_delta <= math.log(1e-3):  # draws can then show only a gross error
+        spare = 0 if evaluator.may_list else 1
     seen, need = set(), "the facts allow a law"
     for laws in _laws(s, evaluator):
-        if not (may_list or spare):
+        if not (evaluator.may_list or spare):
             break
         if (label := described(laws)) in seen:
             continue

@@ -27,6 +27,9 @@ from boundcalc.procedures.sequence_difference import DifferenceMonitor
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+#: Steps lower than one in so many are under a pixel.
+_STEPS = 4000
+
 
 @picture_of(Monitor)
 @picture_of(DifferenceMonitor)
@@ -60,10 +63,11 @@ def draw_monitor(axes: Axes, monitor: Monitor | DifferenceMonitor) -> None:
 @picture_of(Band)
 def draw_band(axes: Axes, band: Band) -> None:
     axes.set_xscale(scale_for(band.x, 1000))
-    (sample,) = axes.step(band.x, band.estimate, where="post", color=BLUE, label="sample")
+    kept = np.unique(np.searchsorted(band.estimate, np.linspace(0, 1, _STEPS)))
+    (sample,) = axes.step(band.x[kept], band.estimate[kept], where="post", color=BLUE, label="sample")
     left, right = axes.set_xlim(axes.get_xlim())
-    x = np.r_[left, band.x, right]  # both go on past the least value and the greatest
-    sample.set_data(x, np.r_[0, band.estimate, 1])
+    x = np.r_[left, band.x[kept], right]  # both go on past the least value and the greatest
+    sample.set_data(x, np.r_[0, band.estimate[kept], 1])
     axes.fill_between(x, *band.at(x), step="post", color=SKY, alpha=0.4, lw=0, label="band, valid at every x")
     label(
         axes,
