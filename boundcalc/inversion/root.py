@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 import sympy
@@ -13,14 +14,16 @@ from sympy.printing.printer import Printer
 from boundcalc.errors import BoundError
 from boundcalc.formula import intervals as iv
 from boundcalc.formula.construction import substitute
-from boundcalc.formula.floats import ROUNDING, Tracked
+from boundcalc.formula.floats import PLAIN, ROUNDING, Tracked, scalar
 from boundcalc.formula.intervals import Span
 from boundcalc.formula.named import NamedBinder
 from boundcalc.formula.nodes import Ranges, rational, routine
-from boundcalc.formula.rewriting import stabilised
+from boundcalc.formula.program import Program
+from boundcalc.formula.rewriting import runnable, stabilised
 from boundcalc.formula.spans import sign_of, sloped
 from boundcalc.formula.stable import written_out
 from boundcalc.formula.symbols import bound_variable
+from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.domains import Domain
 from boundcalc.foundation.exact import Real, exact
 from boundcalc.foundation.matrices import Floats
@@ -119,6 +122,15 @@ class _Solver:
     def __init__(self, inverse: Inverse) -> None:
         self._inverse, self._sense = inverse, inverse.expected.sense or 1
 
+    @cached_property
+    def _plain(self) -> Program | None:
+        """The closed form, both sides at a value of the variable, and the guards."""
+        inequality, isolated = self._inverse.inequality, self._inverse.isolated
+        if self._inverse.closed_form is None or isolated.sense != self._sense:
+            return None
+        outputs = (isolated.level, inequality.left, inequality.right, *isolated.guards)
+        return Program([runnable(output, inequality.ranges) for output in outputs], inequality.symbols, PLAIN)
+
     def ball(self, *values: Real) -> Real:
         bits = ctx.prec - 32
         value, sense, _ = solve_point(self._inverse, [fmpq(0), *values], bits)
@@ -129,7 +141,18 @@ class _Solver:
         return value
 
     def array(self, *values: Floats) -> Floats:
-        return self.tracked(*((np.asarray(value, dtype=float), ROUNDING) for value in values))[0]
+        """It only guides a search, so a closed form needs no proof."""
+        if self._plain is None:
+            return self.tracked(*((np.asarray(value, dtype=float), ROUNDING) for value in values))[0]
+        ends = self._inverse.domain.ends
+        hard, easy = ends[:: self._sense]
+        with np.errstate(all="ignore"):
+            root, left, right, *guards = self._plain(scalar(np.clip(easy, -1e300, 1e300)), *values)
+        # Where a guard fails, the inequality holds everywhere or nowhere.
+        result = np.where(left <= right, hard, self._sense * np.inf)
+        return np.where(
+            reduce(np.logical_and, (g > 0 for g in guards), left <= right), root.clip(*ends), result
+        )
 
     def tracked(self, *values: Tracked) -> Tracked:
         shape = np.broadcast_shapes(*(np.shape(value[0]) for value in values))

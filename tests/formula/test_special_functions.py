@@ -61,6 +61,7 @@ POINTS = {
     "normal_tail": lambda rng: (rng.uniform(-5, 35),),
     "normal_quantile": lambda rng: (rate(rng, 300),),
     "normal_shortfall": lambda rng: (rate(rng, 300),),
+    "normal_shortfall_inverse": lambda rng: (log_uniform(rng, -0.3, 1.55),),
     "zeta": lambda rng: (1 + log_uniform(rng, -5, 1),),
     "binomial_tail": tail_point,
     "binomial_cdf": tail_point,

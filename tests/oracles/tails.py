@@ -177,6 +177,9 @@ ORACLES = {
     "kl_gap_inverse": kl_gap_inverse,
     "kl_inverse": lambda q, c: q + kl_gap_inverse(q, c),
     "normal_tail": normal_tail,
+    "normal_shortfall_inverse": lambda s: normal_tail(
+        mp.findroot(lambda z: mp.npdf(z) / normal_tail(z) - s, s - 1 / (s + 1))
+    ),
     "normal_quantile": normal_quantile,
     "normal_shortfall": lambda delta: mp.npdf(normal_quantile(delta)) / delta,
     "zeta": mp.zeta,

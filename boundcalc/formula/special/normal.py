@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from flint import arb, fmpq
+from flint import arb, ctx, fmpq
 from numpy.typing import ArrayLike
 
-from boundcalc.formula.special.enclosures import monotone_hull
+from boundcalc.formula.special.enclosures import convex_root, lost_bits, monotone_hull
 from boundcalc.foundation.exact import Real
 from boundcalc.foundation.matrices import Floats
+from boundcalc.foundation.precision import working_precision
 
 
 def normal_tail_array(z: ArrayLike) -> Floats:
@@ -79,6 +80,41 @@ def normal_shortfall_ball(delta: Real) -> Real:
         return (-z * z / 2).exp() / (2 * arb.pi()).sqrt() / delta
 
     return monotone_hull(at, [delta], [-1])
+
+
+def log_shortfall_inverse_array(s: ArrayLike) -> Floats:
+    """ln delta for the delta whose shortfall is s, for s >= 1/2.
+
+    >>> float(np.exp(log_shortfall_inverse_array(2.337802792201415)))
+    0.0250000000...
+    """
+    from scipy.special import erfcx
+
+    s = np.where(np.greater_equal(s, 0.5), s, np.nan)
+    z = s - 1 / (s + 1 / (1 + 2 * s))
+    near = np.minimum(z, 1e6)  # further out, the guess is exact and the slope cancels
+    for _ in range(5):  # Newton's method, on a convex function
+        here = math.sqrt(2 / math.pi) / erfcx(near / math.sqrt(2))
+        near = np.minimum(near - (here - s) / (here * (here - near)), 1e6)
+    return log_normal_tail_array(np.where(z < 1e6, near, z))
+
+
+def shortfall_inverse_ball(s: Real) -> Real:
+    """The delta itself, in ball arithmetic."""
+
+    def at(s: Real) -> Real:
+        def excess(shifted: arb) -> tuple[arb, arb]:
+            z = shifted - 1
+            here = (-z * z / 2).exp() / (2 * arb.pi()).sqrt() / normal_tail_ball(z)
+            return here - s, here * (here - z)
+
+        if s > arb(2) ** ctx.prec:  # by Mills' ratio, z lies between s - 2/s and s
+            return normal_tail_ball(arb(s).union(arb(s - 2 / s)))
+        with working_precision(ctx.prec + 2 * lost_bits(1 / s) + 8):
+            guess = arb(1 + s - 1 / (s + 1))
+            return normal_tail_ball(convex_root(excess, guess, 4 * lost_bits(1 / s)) - 1)
+
+    return monotone_hull(at, [s], [-1]) if 2 * s >= 1 else arb.nan()
 
 
 def zeta_array(s: ArrayLike) -> Floats:

@@ -165,6 +165,23 @@ class NormalShortfall(NamedFunction):
         # The elasticity is z/shortfall - 1, where z is the quantile, which is negative only past 1/2.
         return (cls.array(delta[0]), cls.accuracy + delta[1]) if np.all(delta[0] <= 0.5) else None
 
+    def inverse(self, position: int, level: sympy.Expr) -> tuple[sympy.Expr, list[sympy.Expr]]:
+        return NormalShortfallInverse(level), [2 * level - 1]
+
+
+class NormalShortfallInverse(_Probability):
+    """The delta at which `normal_shortfall` takes a value of 1/2 or more."""
+
+    continuous = True
+    spelling, nargs, directions = "normal_shortfall_inverse", 1, (-1,)
+    ball = staticmethod(normal.shortfall_inverse_ball)
+    log_array = staticmethod(normal.log_shortfall_inverse_array)
+
+    @staticmethod
+    def log_tracked(*arguments: Tracked) -> Tracked:
+        ((s, error),) = arguments
+        return normal.log_shortfall_inverse_array(s), 3 * error + 1e-14  # the elasticity is near 2 at most
+
 
 class Zeta(NamedFunction):
     """Riemann's zeta, for arguments above 1."""
