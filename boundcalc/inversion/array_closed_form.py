@@ -48,7 +48,7 @@ class ClosedForm:
             for guard, error in outputs[self._terms :]:
                 if not (guard.min() > 0 and largest(error) < 0.5):
                     guarded = guarded & (guard > 0) & (error < 0.5)
-            settled = settled & guarded
+                    settled = settled & guarded
             low, high = part_of(batch.low, part), part_of(batch.high, part)
             reach = 1 if self._is_integer else 4 * TOLERANCE * max(-least, most)
             if least - reach * (self._sense < 0) >= largest(low) and most + reach < -largest(-high):

@@ -105,12 +105,6 @@ class Inequality:
         return any(call.costly for call in self.runnable_sides[0].atoms(SpecialFunction))
 
     @cached_property
-    def is_slow(self) -> bool:
-        """Whether a search in balls alone would take long: each test is costly, or jumps force bisection."""
-        calls = self.runnable_sides[0].atoms(SpecialFunction)
-        return any(call.costly or not call.continuous for call in calls)
-
-    @cached_property
     def _compared(self) -> Program:
         return Program(self.runnable_sides, self.symbols, BALLS)
 

@@ -15,7 +15,7 @@ from boundcalc.formula import intervals
 from boundcalc.formula.balls import BALLS
 from boundcalc.formula.cancelling import direction_by_derivative
 from boundcalc.formula.intervals import Range, Span
-from boundcalc.formula.nodes import Binder
+from boundcalc.formula.nodes import Binder, SpecialFunction
 from boundcalc.formula.program import Program
 from boundcalc.formula.rewriting import runnable, stabilised, transformed
 from boundcalc.formula.spans import direction_of, sign_of, span
@@ -85,6 +85,14 @@ class Inverse:
             return None
         outputs = [runnable(e, self.inequality.ranges) for e in (self.isolated.level, *self.isolated.guards)]
         return Program(outputs, self.inequality.symbols, BALLS)
+
+    @cached_property
+    def is_slow(self) -> bool:
+        """Whether a search in balls alone would take long: each test is costly, or jumps force bisection."""
+        left = self.inequality.runnable_sides[0]
+        steps = () if self.domain.integer else left.atoms(sympy.floor, sympy.ceiling)
+        is_stepped = any(self.target in step.free_symbols for step in steps)
+        return is_stepped or any(call.costly or not call.continuous for call in left.atoms(SpecialFunction))
 
     @cached_property
     def gap(self) -> sympy.Expr:

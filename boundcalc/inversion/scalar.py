@@ -187,7 +187,7 @@ def _searched(inverse: Inverse, values: Sequence[Real], domain: Domain, bits: in
         return Edge(last_failure_below(inverse, values, domain, start.value) + 1, 1)
 
     search = Search(judge, domain, sense, bits)
-    guess = float_guess(inverse, values, domain, sense) if inverse.inequality.is_slow else None
+    guess = float_guess(inverse, values, domain, sense) if inverse.is_slow else None
     reach = reach_of(inverse) if shape is Dependence.UNPROVED else None
     if reach and domain.high is None and reach in domain:
         walk = Search(judge, replace(domain, high=reach, high_closed=True), sense, bits)

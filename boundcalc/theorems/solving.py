@@ -290,9 +290,10 @@ def _in_floats(
     if question.target == "n" and -question.n_sense in sweep.senses:
         is_all_lost = len(sweep.senses) == 1 and not np.isinf(results).any()
         return (np.zeros(count, np.int64), np.arange(count)) if is_all_lost else None
-    if question.vacuous is not None:
-        results[sweep.unreachable] = float(question.vacuous)
-    lost = (sweep.is_refused | (sweep.is_unreachable & (question.vacuous is None))).nonzero()[0]
+    if question.vacuous is None:
+        lost = np.flatnonzero(sweep.is_refused | sweep.is_unreachable)
+    else:
+        results[sweep.unreachable], lost = float(question.vacuous), sweep.refused
     results[lost] = 0
     if not question.inverse.domain.integer:
         return results, lost

@@ -18,6 +18,14 @@ LAWS = {
     "Beta(10, 30)": lambda rng, n: rng.beta(10, 30, n),
     "Beta(0.1, 2)": lambda rng, n: rng.beta(0.1, 2, n),
 }
+#: The monitor's bets were tuned on the laws above, among others. These were chosen afterwards.
+OTHER_LAWS = [
+    *(lambda rng, n, p=p: rng.random(n) < p for p in (0.003, 0.05, 0.3, 0.9)),
+    *(lambda rng, n, s=s: rng.beta(*s, n) for s in ((5, 1.5), (0.5, 0.5), (1, 20), (40, 3), (60, 60))),
+    lambda rng, n: rng.choice(5, n, p=[0.05, 0.1, 0.2, 0.35, 0.3]) / 4,
+    lambda rng, n: rng.choice(3, n, p=[0.06, 0.86, 0.08]) / 2,
+    lambda rng, n: np.minimum(rng.lognormal(-3, 1, n), 1),
+]
 
 
 def plain_betting(x, delta=0.05):
@@ -52,7 +60,7 @@ def monitored(x):
 
 
 def width_ratio(law, n, runs):
-    streams = [LAWS[law](np.random.default_rng(seed), n).astype(float) for seed in range(runs)]
+    streams = [law(np.random.default_rng(seed), n).astype(float) for seed in range(runs)]
     theirs = sum(np.diff(ville.BettingCS().fit(x).interval())[0] for x in streams)
     return sum(monitored(x).width for x in streams) / theirs
 
@@ -91,5 +99,8 @@ def comparisons():
         2,
     )
     for n, runs in (1000, 16), (10_000, 8), (100_000, 1):
-        worst = max(width_ratio(law, n, runs) for law in LAWS)
+        worst = max(width_ratio(law, n, runs) for law in LAWS.values())
         yield Figure(f"sequence width at {n:,}, worst of five laws", worst, 1, "of ville's")
+        others = [width_ratio(law, n, runs) for law in OTHER_LAWS]
+        job = f"sequence width at {n:,}, mean of twelve other laws (the worst is {max(others):.2f})"
+        yield Figure(job, np.mean(others), 1, "of ville's")

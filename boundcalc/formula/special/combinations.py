@@ -1,4 +1,4 @@
-"""The binomial coefficient, continued between the integers by the gamma function, and birthdays."""
+"""Counts of choices, continued between the integers by the gamma function."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from boundcalc.formula.nodes import SpecialFunction
 from boundcalc.formula.rewriting import extreme
 from boundcalc.formula.special.enclosures import lost_bits
 from boundcalc.formula.special.entropy import deviance, in_chunks
-from boundcalc.formula.special.stirling import stirling_error
+from boundcalc.formula.special.stirling import SERIES_FROM, stirling_error
 from boundcalc.foundation.exact import Real
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import working_precision
@@ -34,9 +34,9 @@ def _log_array(left: Floats, taken: Floats) -> Floats:
     is_defined = np.greater_equal(left, 0) & np.greater_equal(taken, 0)
     a, b, excess = np.add(left, 0.0), np.add(taken, 0.0), np.zeros(())
     for _ in range(2):
-        if np.any(is_small := a < 16):
-            excess = excess + is_small * sum(np.log1p(b / (a + step)) for step in range(1, 17))
-        a, b = b, a + 16 * is_small
+        if np.any(is_small := a < SERIES_FROM):
+            excess = excess + is_small * sum(np.log1p(b / (a + step)) for step in range(1, SERIES_FROM + 1))
+        a, b = b, a + SERIES_FROM * is_small
     main = a * np.log1p(b / a) + b * np.log1p(a / b) + np.log((1 / a + 1 / b) / (2 * math.pi)) / 2
     error = stirling_error(a + b) - stirling_error(a) - stirling_error(b)
     return np.where(is_defined, main + error - excess, np.nan)
@@ -91,13 +91,13 @@ class BinomialRoot(SpecialFunction):
 
 
 class Collision(NamedFunction):
-    """1 - n! C(v, n)/v**n, of whole (n, v) with 1 <= n <= v: the chance that n draws from v values repeat.
+    """1 - n! C(v, n)/v**n, of (n, v) with 1 <= n <= v: the chance that n draws from v values repeat.
 
     Written out, its parts overflow, and it cancels wherever the chance is small.
     """
 
-    exact_zeros = True
-    spelling, nargs, directions, image, accuracy = "collision", 2, (1, -1), (0.0, 1.0), 2e-13
+    continuous = exact_zeros = True
+    spelling, nargs, directions, image, accuracy = "collision", 2, (1, -1), (0.0, 1.0), 1e-12
 
     @staticmethod
     def ball(n: Real, v: Real) -> Real:
@@ -112,10 +112,15 @@ class Collision(NamedFunction):
     def array(n: Floats, v: Floats) -> Floats:
         def chance(n: Floats, v: Floats) -> Floats:
             left = v - n
-            rest = np.where(left > 0, -np.log1p(-n / v) / 2 - stirling_error(left), np.log(math.tau * v) / 2)
-            value = -np.expm1(rest + stirling_error(v) - deviance(left, v, -n))
-            # Past 1e150 values, a square in the deviance underflows.
-            is_known = (n >= 1) & (left >= 0) & (v < 1e150) & (n == np.floor(n)) & (v == np.floor(v))
-            return np.where(is_known, np.where(n == 1, 0, value), np.nan)
+            log_distinct = (
+                stirling_error(v) - stirling_error(left) - deviance(left, v, -n) - np.log1p(-n / v) / 2
+            )
+            if len(few := np.flatnonzero(left < SERIES_FROM)):
+                from scipy.special import gammaln
+
+                log_distinct[few] = gammaln(v[few]) - gammaln(left[few] + 1) - (n[few] - 1) * np.log(v[few])
+            # The terms cancel as n nears 1, and past 1e150 values a square in the deviance underflows.
+            is_known = ((n >= 2) | (n == 1)) & (left >= 0) & (v < 1e150)
+            return np.where(is_known, np.where(n == 1, 0, -np.expm1(log_distinct)), np.nan)
 
         return in_chunks(chance, n, v)

@@ -62,6 +62,10 @@ def _log_bound(n: Floats, eps: Floats, p: Floats, power: int) -> Floats:
         reach = first if power == 1 else np.where(first > 0, second / first, 0)
         excess = counts.gap + reach - level
         low, high = np.where(excess < 0, offset, low), np.where(excess < 0, high, offset)
+        # The moments at the count below follow from these, which mostly closes the bracket at once.
+        kept = total / (total + counts.hits * spare / ((counts.misses + 1) * mean))
+        below = kept * (first + 1) if power == 1 else (second + 2 * first + 1) / (first + 1)
+        low = np.where(counts.gap - 1 + below < level, np.maximum(low, offset - 1), low)
         flat = np.abs(excess) < 1e-7 * reach  # the ratio is stationary, so this costs 1e-14
         settled = flat | ~(high - low > 1)
         if (flat | (settled & (offset == high)) | np.isnan(excess)).all():
