@@ -12,11 +12,16 @@ from collections.abc import Sequence
 
 import click
 
-from boundcalc import __version__
 from boundcalc.cli.commands import application
 from boundcalc.errors import BoundError
 
 _CRASHED, _INTERRUPTED = 70, 130
+#: Options that are often guessed: the parameter that a command has in their place, and what to type.
+_GUESSES = {
+    "--binary": ("bounds", "For scores of 0 and 1, give --bounds 0 1."),
+    "--confidence": ("delta", "For 95% confidence, give --delta 5%."),
+}
+_AS_VALUE = ("values", "A parameter is given as NAME=VALUE, such as eps=1%.")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -46,9 +51,6 @@ def _prepare_process() -> None:
 
 def _run(words: list[str]) -> int:
     sys.set_int_max_str_digits(0)  # an exact n may have more digits than Python prints by default
-    if words == ["--version"]:
-        print(__version__)
-        return 0
     try:
         words = words or ["--help"]
         return (
@@ -64,8 +66,21 @@ def _run(words: list[str]) -> int:
     except (click.Abort, KeyboardInterrupt):
         return _INTERRUPTED
     except click.ClickException as problem:
-        message = re.sub(r"(?<![.?)])$", ".", problem.format_message()) + " See --help."
+        message = _with_remedy(problem) + " See --help."
     from boundcalc.foundation.display import printable
 
     print("error:", printable(" ".join(message.split())), file=sys.stderr)
     return 2
+
+
+def _with_remedy(problem: click.ClickException) -> str:
+    """Click knows only the spelling of options, and would offer --by for --binary."""
+    if isinstance(problem, click.NoSuchOption) and problem.ctx is not None:
+        typed, names = problem.option_name, {each.name for each in problem.ctx.command.params}
+        for name, remedy in _GUESSES.get(typed, _AS_VALUE), _AS_VALUE:
+            if name in names:
+                return f"No such option {typed!r}. {remedy}"
+    message = re.sub(r"(?<![.?)])$", ".", problem.format_message())
+    if isinstance(problem, click.MissingParameter) and (meaning := getattr(problem.param, "help", None)):
+        return f"{message} {meaning}"
+    return message

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ def command(name: str) -> click.Command:
 
 def procedure_command(record: Procedure) -> click.Command:
     options = {option.name: option for option in record.options if option.name not in record.python_only}
-    parameters = file_options.parameters(record) if record.columns else pilots.parameters(record)
+    parameters = file_options.parameters(record) if record.columns else []
     first = next(iter(inspect.signature(record.run).parameters))
     for name, option in options.items():
         if record.columns and name == first:  # what comes before the columns is typed before the file
@@ -37,6 +37,7 @@ def procedure_command(record: Procedure) -> click.Command:
             parameters.insert(0, click.Argument([name], help=help_text))
         else:
             parameters.append(parameter(option))
+    parameters += pilots.parameters(record)
 
     def run(as_json: bool, plot: Path | None = None, **typed: Any) -> int:
         typed = typed_only(typed)
@@ -63,12 +64,12 @@ def parameter(option: Option) -> click.Option:
     """Numbers stay text, which the procedure reads exactly. An option that is not typed is None."""
     name, help_text = flag(option.name), option.help
     if option.choices == (False, True):
-        has_opposite = option.default is not False or option.name in _OPPOSITES
+        has_opposite = option.default is True or option.name in _OPPOSITES
         return file_options.switch(f"{name}/{_opposite(option)}" if has_opposite else name, help_text)
     if option.is_pair or option.is_mapping:
         metavar = "LOW HIGH" if option.is_pair else "PAIRS"
     else:
-        metavar = "NAME" if option.choices or option.annotation is str else "NUMBER"
+        metavar = "NAME" if option.choices or option.annotation in (str, Hashable | None) else "NUMBER"
         if not all(choice in help_text for choice in option.choices):
             help_text += f" One of {alternatives(option.choices)}."
         help_text += "" if option.default is None else f" The default is {option.default}."

@@ -7,6 +7,7 @@ from importlib import import_module
 
 import click
 
+from boundcalc import __version__
 from boundcalc.errors import BoundError
 
 #: By the module whose `command(name)` builds it: each command's name, and what it is for.
@@ -45,11 +46,26 @@ _COMMANDS = {
     },
     "repl": {"repl": "Open a prompt with the catalog and the rules loaded."},
 }
+#: The headings of `--help`, by the first command under each.
+_HEADINGS = {
+    "plan": "Plan a sample size",
+    "interval": "Find what a file of results proves",
+    "stop-interval": "Stop early",
+    "list": "Work with theorems",
+}
 
 
 class _Application(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: list[tuple[str, list[tuple[str, str]]]] = []
+        width = max(map(len, self.commands))
+        for name, command in self.commands.items():
+            if name in _HEADINGS:
+                sections.append((_HEADINGS[name], []))
+            sections[-1][1].append((name.ljust(width), command.short_help or ""))
+        for heading, rows in sections:
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -70,6 +86,7 @@ def application(loaded: Collection[str] | None = None) -> click.Group:
         help="Concentration inequalities and learning theory as numbers you can rely on.",
         context_settings={"help_option_names": ["-h", "--help"]},
     )
+    click.version_option(__version__, message="%(version)s")(group)
     for module, summaries in _COMMANDS.items():
         for name, summary in summaries.items():
             is_loaded = loaded is None or name in loaded

@@ -36,7 +36,8 @@ _SELECTING = [
 _GROUP = _text("--group", "COLUMN", GROUPS.help, True)
 _ON = _text("--on", "COLUMN", "The id that pairs the rows of different runs.", True)
 _TRUTH = _text("--truth", "COLUMN", "Right answers. A loss is then 1 where a column differs.")
-_FORMATS = "FILE is CSV, TSV, xlsx, JSON, JSON Lines, Parquet or an Inspect log; - for standard input."
+_PILOT = "A pilot, if there is one: scores of other examples from the same source. "
+_FORMATS = "CSV, TSV, xlsx, JSON, JSON Lines, Parquet or an Inspect log; - for standard input."
 _RUNS = (
     " Runs may be columns (FILE A B), files (A B --column C --on ID), "
     "or values of one column (FILE A B --column C --by MODEL --on ID)."
@@ -51,13 +52,14 @@ def compares_runs(main: list[Column]) -> bool:
     return main[0].holds == "table" or [each.holds for each in main] == ["scores", "scores"]
 
 
-def parameters(record: Procedure, opening: str = "") -> list[click.Parameter]:
-    """The file, whose help starts with `opening`, and the options that say what to take from it."""
+def parameters(record: Procedure, is_pilot: bool = False) -> list[click.Parameter]:
+    """The file, and the options that say what to take from it."""
     main = record.main_columns
     names = ["COLUMNS"] if main[0].holds == "table" else [each.name.upper() for each in main if len(main) > 1]
     lines = [f"{name}: {each.help}" for name, each in zip(names, main, strict=False)]
-    help_text = opening + " ".join([_FORMATS, *lines]) + (_RUNS if compares_runs(main) else "")
+    help_text = _PILOT * is_pilot + " ".join([_FORMATS, *lines]) + _RUNS * compares_runs(main)
     metavar = " ".join(["FILE", *names])
+    metavar = f"[{metavar}]" if is_pilot or record.counts else metavar
     options: list[click.Parameter] = [click.Argument(["words"], nargs=-1, metavar=metavar, help=help_text)]
     options += _SCORING if any(map(is_scored, main)) else []
     options += [_TRUTH] if main[0].holds == "table" or record.takes("risk") else []

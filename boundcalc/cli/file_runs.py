@@ -24,9 +24,11 @@ def run_on_files(record: Procedure, values: dict[str, Any], typed: dict[str, Any
     """Run a procedure with the options `values`, on the samples that the file options `typed` describe."""
     words = list(typed.pop("words", ()))
     if values.keys() & set(record.counts):
+        counts = " and ".join(map(flag, record.counts))
         if extras := [*map(quoted, words), *map(flag, typed)]:
-            counts = " and ".join(map(flag, record.counts))
             raise BoundError(f"{counts} take the place of a file, so leave out {extras[0]}.")
+        if not values.keys() >= set(record.counts):
+            raise BoundError(f"Give both {counts}, or else a file of results.")
         return record.run(**values)
     if not words:
         raise BoundError("Name a file of results, or - for standard input. See --help.")

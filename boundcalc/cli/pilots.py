@@ -48,8 +48,7 @@ def _reader(record: Procedure) -> Procedure | None:
 
 
 def parameters(record: Procedure) -> list[click.Parameter]:
-    opening = "A pilot, if there is one: scores of other examples from the same source. "
-    return [] if (reader := _reader(record)) is None else file_options.parameters(reader, opening)
+    return [] if (reader := _reader(record)) is None else file_options.parameters(reader, is_pilot=True)
 
 
 def run(record: Procedure, values: dict[str, Any], typed: dict[str, Any]) -> Any:

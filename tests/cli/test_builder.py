@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from boundcalc import procedures
-from boundcalc.cli import application
+from boundcalc import __version__, procedures
+from boundcalc.cli import application, main
 from boundcalc.cli.builder import procedure_command
 from boundcalc.foundation.arguments import Number, Pair
 from boundcalc.foundation.display import Sheet
@@ -80,3 +80,12 @@ def test_the_list_of_commands_loads_none_of_them():
     script = "import sys; from boundcalc.cli import main; main([]); print('numpy' in sys.modules)"
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert "stop-target" in printed and printed.endswith("False\n")
+
+
+def test_help_has_every_command_under_a_heading_and_a_plan_leads_with_its_own_options(capsys):
+    assert main(["--help"]) == main(["plan-target", "--help"]) == main(["--version"]) == 0
+    printed = capsys.readouterr().out
+    assert all(f"\n  {name} " in printed for name in application().commands)
+    assert printed.index("Stop early:") < printed.index("stop-target") < printed.index("Work with theorems:")
+    assert printed.index("--target") < printed.index("--column")
+    assert printed.endswith(f"\n{__version__}\n")

@@ -63,6 +63,12 @@ def test_list_and_show(capsys):
         ("solve hoelder n", "nothing to solve"),
         ("show hoelder dim=3", "nothing to solve"),
         ("frobnicate", "No such command"),
+        ("solve hoeffding n --eps 0.1", "NAME=VALUE"),
+        ("quantile run.csv --colum ms", "Did you mean '--column'"),
+        ("interval run.csv --binary", "--bounds 0 1"),
+        ("plan --eps 1% --confidence 95%", "--delta 5%"),
+        ("plan-comparison --gap 3% --binary", "false finding"),
+        ("interval --successes 3", "both --successes and --n"),
     ],
 )
 def test_bad_input_gives_one_line(capsys, command, cause):
