@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boundcalc.errors import BoundError
+from boundcalc.errors import BoundError, quoted
 from boundcalc.foundation.columns import (
     Mask,
     cells_of,
@@ -23,6 +24,8 @@ from boundcalc.foundation.columns import (
 
 Codes = NDArray[np.intp]
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,99})(\.0+)?")
+_PADDED = re.compile("0[0-9]{1,99}")
+_PANDAS_TEXT = re.compile(r"category|(large_)?str(ing)?(\[pyarrow\])?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,8 @@ class Ids:
 
     codes: Codes
     distinct: list[Any]
+    #: For a result that names the ids, in case two that were merged were meant to differ.
+    notes: tuple[str, ...] = ()
 
     def by_row(self) -> NDArray[np.object_]:
         return np.fromiter(self.distinct, object)[self.codes]
@@ -51,7 +56,7 @@ def read_ids(data: Any, name: str, rows: int, *, sort_text: bool = True) -> Ids:
     if (ids := _encoded_by_library(data)) is not None:
         _require_shape(ids.codes, name, rows)
         _refuse_absent(nulls_among(ids.distinct)[ids.codes], None, name)
-        return _tidied(ids, sort_text)
+        return _tidied(ids, name, sort_text)
     cells, missing = (np.fromiter(data, object), None) if isinstance(data, list | tuple) else cells_of(data)
     _require_shape(cells, name, rows)
     if cells.dtype.kind in "biufmM":
@@ -60,7 +65,19 @@ def read_ids(data: Any, name: str, rows: int, *, sort_text: bool = True) -> Ids:
         return Ids(codes, found.tolist())
     ids = _encoded(cells.astype(object, copy=False), name)
     _refuse_absent(nulls_among(ids.distinct)[ids.codes], missing, name)
-    return _tidied(ids, sort_text)
+    return _tidied(ids, name, sort_text)
+
+
+def id_key(label: object) -> Any:
+    """What the spellings of one id share. An id that the user names elsewhere is looked up by this.
+
+    >>> id_key(("7.0", "3.10"))
+    (7, '3.10')
+    """
+    if isinstance(label, tuple):
+        return tuple(map(id_key, label))
+    whole = isinstance(label, str) and _WHOLE.fullmatch(label)
+    return int(whole[1]) if whole else label
 
 
 def _require_shape(cells: NDArray[Any], name: str, rows: int) -> None:
@@ -75,7 +92,7 @@ def _refuse_absent(nulls: Mask, masked: Mask | None, name: str) -> None:
 
 def _encoded_by_library(data: Any) -> Ids | None:
     """A frame library's text in order of first appearance, without making a Python string for each row."""
-    if is_from(data, "pandas", "Series", "Index") and re.match("str|large_str|category", data.dtype.name):
+    if is_from(data, "pandas", "Series", "Index") and _PANDAS_TEXT.fullmatch(data.dtype.name):
         codes, found = data.factorize(use_na_sentinel=False)
         return Ids(codes, found.tolist())
     if is_from(data, "pyarrow", "Array", "ChunkedArray") and str(data.type) in ("string", "large_string"):
@@ -110,27 +127,56 @@ def _encoded(cells: NDArray[np.object_], name: str) -> Ids:
     return Ids((np.cumsum(is_first) - 1)[firsts], cells[is_first].tolist())
 
 
-def _tidied(ids: Ids, sort_text: bool) -> Ids:
+def _tidied(ids: Ids, name: str, sort_text: bool) -> Ids:
     """Sorted, and with one id for all the spellings of a whole number, which joined tables often mix."""
-    distinct, codes = ids.distinct, ids.codes
-    kinds = set(map(type, distinct))
-    if str in kinds and (len(kinds) > 1 or ".0" in "".join(distinct)):
-        places: dict[Any, int] = {}
-        firsts = [places.setdefault(_whole_or_same(each), at) for at, each in enumerate(distinct)]
-        kept, merged = np.unique(firsts, return_inverse=True)
-        distinct, codes = [distinct[at] for at in kept.tolist()], merged[codes]
-    if kinds == {str} and not sort_text:
-        return Ids(codes, distinct)
+    if (keys := _keys(ids.distinct)) is not None:
+        ids = _merged(ids, keys, name)
+    distinct = ids.distinct
+    if not sort_text and set(map(type, distinct)) == {str}:
+        return ids
     try:
         order = sorted(range(len(distinct)), key=distinct.__getitem__)
     except TypeError:
         order = sorted(range(len(distinct)), key=lambda at: str(distinct[at]))
-    return Ids(np.argsort(order)[codes], [distinct[at] for at in order])
+    return Ids(np.argsort(order)[ids.codes], [distinct[at] for at in order], ids.notes)
 
 
-def _whole_or_same(label: object) -> object:
-    whole = isinstance(label, str) and _WHOLE.fullmatch(label)
-    return int(whole[1]) if whole else label
+def _keys(labels: list[Any]) -> list[Any] | None:
+    """What tells each label apart, or None if that is the label itself.
+
+    "007" is not "7". Beside the number 7 it is that number: a reader has dropped the zeros of some rows.
+    """
+    kinds = set(map(type, labels))
+    if all(issubclass(kind, tuple) for kind in kinds) and len(widths := set(map(len, labels))) == 1:
+        columns = [list(map(itemgetter(at), labels)) for at in range(widths.pop())]
+        keys = list(map(_keys, columns))
+        parts = (own or column for own, column in zip(keys, columns, strict=True))
+        return list(zip(*parts, strict=True)) if any(keys) else None
+    is_text = {issubclass(kind, str) for kind in kinds}
+    if True not in is_text or (is_text == {True} and ".0" not in "".join(labels)):
+        return None
+    numbers = {label for label in labels if not isinstance(label, str)}
+
+    def key(label: object) -> object:
+        padded = numbers and isinstance(label, str) and _PADDED.fullmatch(label)
+        return int(padded[0]) if padded and int(padded[0]) in numbers else id_key(label)
+
+    return list(map(key, labels))
+
+
+def _merged(ids: Ids, keys: list[Any], name: str) -> Ids:
+    """Labels with one key become the plainest of them, whichever came first."""
+    places: dict[Any, int] = {}
+    merged = [places.setdefault(key, len(places)) for key in keys]
+    if len(places) == len(keys):
+        return ids
+    spellings: list[list[Any]] = [[] for _ in places]
+    for code, label in zip(merged, ids.distinct, strict=True):
+        spellings[code].append(label)
+    distinct = [min(each, key=lambda label: (isinstance(label, str), len(str(label)))) for each in spellings]
+    one, other, *_ = next(each for each in spellings if len(each) > 1)
+    note = f"In {name}, spellings of one number, such as {quoted(one)} and {quoted(other)}, count as one id."
+    return Ids(np.array(merged)[ids.codes], distinct, (note,))
 
 
 def _composite(parts: list[Ids]) -> Ids:
@@ -140,4 +186,6 @@ def _composite(parts: list[Ids]) -> Ids:
     for part in parts[1:]:
         _, rows, codes = np.unique(codes * len(part.distinct) + part.codes, True, True)
     columns = ([part.distinct[code] for code in part.codes[rows].tolist()] for part in parts)
-    return Ids(codes, list(zip(*columns, strict=True)))
+    return Ids(
+        codes, list(zip(*columns, strict=True)), next(filter(None, (part.notes for part in parts)), ())
+    )

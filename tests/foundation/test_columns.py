@@ -35,7 +35,28 @@ def test_composite_ids(ids):
 )
 def test_the_spellings_of_a_whole_number_are_one_id(column):
     ids = read_ids(column(["7.0", "3.1", "7", "3.10", "07", "7.0"]), "groups", 6)
-    assert (ids.codes.tolist(), ids.distinct) == ([3, 1, 3, 2, 0, 3], ["07", "3.1", "3.10", "7.0"])
+    assert (ids.codes.tolist(), ids.distinct) == ([3, 1, 3, 2, 0, 3], ["07", "3.1", "3.10", "7"])
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        [("a", 7), ("b", 7), ("a", "7.0")],
+        pd.MultiIndex.from_tuples([("a", 7), ("b", 7), ("a", "7")]),
+        [np.str_("7"), np.str_("8"), np.str_("7.0")],
+        ["007", "07a", 7],
+    ],
+)
+def test_spellings_meet_in_tuples_in_numpy_text_and_where_a_reader_dropped_zeros(ids):
+    first, other, last = read_ids(ids, "groups", 3).codes
+    assert first == last != other
+
+
+def test_arrow_types_that_are_not_plain_text():
+    with pytest.raises(BoundError, match=r"groups\[1\] is missing"):
+        read_ids(pd.Series(["a", None], dtype=pd.ArrowDtype(pa.string_view())), "groups", 2)
+    with pytest.raises(BoundError, match="is not an id"):
+        read_ids(pd.Series([{"a": 1}], dtype=pd.ArrowDtype(pa.struct({"a": pa.int8()}))), "groups", 1)
 
 
 def test_numbers_meet_their_text_and_equal_hashes_stay_apart():

@@ -103,3 +103,8 @@ def test_every_block_is_unbiased_for_the_share_of_all_pairs(sizes):
 def test_bad_input_is_named(name, arguments, message):
     with pytest.raises(bc.BoundError, match=message):
         bc.metric(name, **{"truth": TRUTH, "predicted": PREDICTED} | arguments)
+
+
+def test_a_class_keeps_its_meaning_in_any_spelling():
+    assert bc.metric("accuracy", [0, 1, 2, 1], ["0", "1.0", "2.0", "1"]).estimate == 1
+    assert bc.metric("recall", ["1.0", "1", "2"], [1, 2, 2], positive="1").estimate == 0.5

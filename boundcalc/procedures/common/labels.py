@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from boundcalc.errors import BoundError, quoted
 from boundcalc.foundation.columns import TRUTHS, Mask
-from boundcalc.foundation.ids import read_ids
+from boundcalc.foundation.ids import id_key, read_ids
 from boundcalc.foundation.wording import listed
 
 _NO_LABEL = 'Leaving it out could bias the result. Give it a label, such as "none" for a failed answer.'
@@ -88,4 +88,4 @@ def _meaning(label: Any) -> Any:
     if not isinstance(label, str):
         return label
     text = label.strip().casefold()
-    return int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) else TRUTHS.get(text, label)
+    return whole if isinstance(whole := id_key(text), int) else TRUTHS.get(text, label)

@@ -181,9 +181,11 @@ class Sampling:
 
             return stacked(each_of(limits, np.split(order, starts[1:]), "Subgroups"), names)
 
-        return self.jointly(
-            analysis, len(sizes), lambda each: partial(one_by_one if columns else as_tables, each)
-        )
+        def noted(each: Analysis, side: Side) -> Interval[Any, Any]:
+            result = (one_by_one if columns else as_tables)(each, side)
+            return replace(result, notes=result.notes + ids.notes)
+
+        return self.jointly(analysis, len(sizes), lambda each: partial(noted, each))
 
     def _of_all(
         self, analysis: Analysis, scores: Scores, subject: str, missing: Missing, judge: Judge | None
@@ -227,7 +229,7 @@ class Sampling:
                 f"A group has rows in the strata {one} and {other}, which must be independent. If ids start "
                 "afresh in each stratum, group by both the stratum and the id."
             )
-        return Ids(codes, strata.distinct)
+        return replace(strata, codes=codes)
 
 
 def by_column(limits: Callable[..., Interval[Any, Any]], *tables: Scores) -> IntervalBySide:

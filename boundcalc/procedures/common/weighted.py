@@ -14,7 +14,7 @@ from boundcalc.errors import BoundError, quoted, suggestion
 from boundcalc.foundation.arguments import ENDS, Side, read_choice, read_float
 from boundcalc.foundation.domains import NONNEGATIVE
 from boundcalc.foundation.exact import EPSILON, float_below
-from boundcalc.foundation.ids import Ids
+from boundcalc.foundation.ids import Ids, id_key
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.wording import listed
 from boundcalc.procedures.common.means import Analysis, binary_advice, from_unit, range_hypothesis
@@ -95,7 +95,7 @@ def over_strata(
     )
     slack = 8 * EPSILON  # the weights' rounding
     low, high = from_unit(scores, known * low * (1 - slack), min(known * high + (1 - known) + slack, 1))
-    notes = scores.notes + (binary_advice(scores) if used.sum() == 2 and not is_binary else ())
+    notes = scores.notes + ids.notes + (binary_advice(scores) if used.sum() == 2 and not is_binary else ())
     if empty := [quoted(name) for name, share in zip(names[seen:], shares[seen:], strict=True) if share]:
         notes += (
             f"No rows for {listed(empty)}, with {100 * (1 - known):.3g}% of the weight. The limits hold "
@@ -129,7 +129,7 @@ def over_counted_strata(
     scores = Scores(outcomes, outcomes, outcomes, UNIT, noun="trials", is_binary=True)
     times = np.append(counts.successes, counts.n - counts.successes)
     return over_strata(
-        analysis, scores, Ids(np.tile(ids.codes, 2), ids.distinct), weights, side, "the rate", times
+        analysis, scores, replace(ids, codes=np.tile(ids.codes, 2)), weights, side, "the rate", times
     )
 
 
@@ -181,17 +181,20 @@ def _read_weights(weights: Any, seen: list[Hashable]) -> tuple[list[Hashable], F
             f'weights must be "equal", or map each stratum to its weight; got {quoted(weights)}.'
         )
     pairs = list(weights.items())
-    given = {key: read_float(value, f"The weight of {quoted(key)}", NONNEGATIVE) for key, value in pairs}
+    given = {
+        id_key(key): read_float(value, f"The weight of {quoted(key)}", NONNEGATIVE) for key, value in pairs
+    }
     if len(given) < len(pairs):
-        raise BoundError("weights names a stratum twice. Give each one weight.")
+        raise BoundError('weights names a stratum twice. Give each one weight: 7, "7" and "7.0" are one id.')
     for name in seen:
-        if name not in given:
-            keys = [key for key in given if isinstance(key, str)]
-            known = listed([*map(quoted, given)]) or "none"
+        if id_key(name) not in given:
+            keys = [key for key, _ in pairs if isinstance(key, str)]
+            known = listed([quoted(key) for key, _ in pairs]) or "none"
             raise BoundError(
                 f"weights lacks the stratum {quoted(name)}; it has {known}. "
                 f"Give every stratum a weight, or 0 to leave it out.{suggestion(str(name), keys)}"
             )
-    names = list(dict.fromkeys([*seen, *given]))
-    shares = np.array([given[name] for name in names]) / (max(given.values()) or 1)
+    present = set(map(id_key, seen))
+    names = [*seen, *(key for key, _ in pairs if id_key(key) not in present)]
+    shares = np.array([given[id_key(name)] for name in names]) / (max(given.values()) or 1)
     return names, shares / (math.fsum(shares) or 1)

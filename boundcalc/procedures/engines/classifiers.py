@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boundcalc.errors import BoundError, quoted
-from boundcalc.foundation.ids import read_ids
+from boundcalc.foundation.ids import id_key, read_ids
 from boundcalc.foundation.matrices import Floats, finite_array, matrix, require, vector
 
 _ONE_EACH = "The weights must score each class against the rest, as LinearSVC's do and SVC's do not."
@@ -101,14 +101,15 @@ def _layer(weights: Floats, biases: Any, place: str) -> Layer:
 def class_indices(labels: Any, classes: Any, rows: int, count: int) -> NDArray[np.intp]:
     """Each label's position among the classes. Of two, the second is the one with positive scores."""
     ids = read_ids(labels, "labels", rows)
-    usual = [-1, 1] if count == 2 and -1 in ids.distinct else range(count)
+    keys = list(map(id_key, ids.distinct))
+    usual = [-1, 1] if count == 2 and -1 in keys else range(count)
     names = usual if classes is None else np.ravel(classes).tolist()
-    positions = {name: index for index, name in enumerate(names)}
+    positions = {id_key(name): index for index, name in enumerate(names)}
     if not len(positions) == len(names) == count:
         raise BoundError(
             f"classes must name the model's {count} classes, once each; got {quoted(classes)}. " + _ONE_EACH
         )
-    indices = np.array([positions.get(label, -1) for label in ids.distinct])[ids.codes]
+    indices = np.array([positions.get(key, -1) for key in keys])[ids.codes]
     if indices.min() < 0:
         row = int(indices.argmin())
         label = ids.distinct[ids.codes[row]]

@@ -220,3 +220,13 @@ def test_subgroups_of_like_and_unlike_sizes_each_get_their_own_interval(method):
     for at in range(5):
         alone = bc.interval(scores[ids == at], bounds=(0, 1), method=method)
         assert (together.low[at], together.high[at], together.n[at]) == pytest.approx((*alone, alone.n))
+
+
+def test_a_stratum_takes_its_weight_in_any_spelling_and_a_merger_is_told():
+    scores, ids = [True, False, True, True], ["1.0", "1", 2, 2]
+    result = bc.interval(scores, strata=ids, weights={1: 1, "2": 3})
+    assert (result.estimate, [each.name for each in result.strata]) == (0.875, ["1", "2"])
+    assert "'1.0' and '1'" in result.notes[0]
+    assert "'1.0' and '1'" in bc.interval(scores, subgroups=ids).notes[0]
+    with pytest.raises(bc.BoundError, match="names a stratum twice"):
+        bc.interval(scores, strata=ids, weights={"1": 1, "1.0": 0, 2: 1})
