@@ -128,17 +128,14 @@ class _Parser:
         last = zip(reversed(range(len(block))), *map(reversed, columns), strict=False)
         blank = set(block.blank)
         last_rows = [(row, cells) for row, *cells in last if row not in blank]
-        for row, cells in last_rows[:CLOSING_ROWS] if beside else ():
+        for back, (row, cells) in enumerate(last_rows[:CLOSING_ROWS] if beside else ()):
             at = int(len(cells) > 1 and not cells[0].strip("0123456789"))
             if (
                 re.fullmatch(rf"{_TOTAL}|all( [a-z]+s)?", cells[at], re.IGNORECASE)
                 and columns[at].count(cells[at]) == 1
             ):
                 block.totals[row] = cells[at]
-            elif any(
-                not text and all(other[k] for above, other in last_rows if above < row)
-                for k, text in enumerate(cells)
-            ):
+            elif any(_lacks_label([other[k] for _, other in last_rows[back:]]) for k in range(len(cells))):
                 block.unlabelled.append(row)
             elif cells[at]:
                 break
@@ -185,3 +182,9 @@ class _Parser:
                 f"any cell that holds {self.header.separator!r}."
             ) from None
         return {at: table[str(at)].chunk(0) for at in wanted}
+
+
+def _lacks_label(upwards: list[str]) -> bool:
+    """Whether a column, read upwards from a row, is empty for a short run and then never again."""
+    run = upwards.count("")
+    return 0 < 2 * run <= len(upwards) and not any(upwards[:run])

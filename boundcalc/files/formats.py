@@ -87,7 +87,8 @@ def read_file(
             if kind == "text" and growing and not source.lower().endswith((".json", ".json.gz")):
                 contents = _finished_lines(stream.read(), name, wanted, encoding)
             elif kind == "text":
-                contents = _text(_decoded(stream, encoding), name, wanted)
+                with _decoded(stream, encoding) as text:
+                    contents = _text(text, name, wanted)
             elif kind == "workbook":
                 contents = _workbook(stream, name, wanted, sheet)
             else:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boundcalc.errors import BoundError, NoRows, quoted
-from boundcalc.files.cells import Integers, id_codes, id_text, mapped
+from boundcalc.files.cells import Integers, distinct, id_codes, id_text, mapped
 from boundcalc.files.filters import Condition, refuse_repeats, selected
 from boundcalc.files.formats import read_file
 from boundcalc.files.scores import Scoring
@@ -190,7 +190,25 @@ class _Rows:
         if not column.is_id:
             return scoring.read(self.table, [column], rows)[0][0]
         self.codes([column.path], rows)
+        self._refuse_lookalikes(column, rows)
         return mapped(self.table[column], id_text, object)
+
+    def _refuse_lookalikes(self, column: ColumnPath, rows: Integers) -> None:
+        """In one file, 01 and 1 may be two codes, and 1,0 and 1 two lists. As names, they must not merge."""
+        texts, codes = distinct(self.table[column])
+        spellings = list(texts)
+        for own in self._by_file(rows):
+            firsts: dict[str, str] = {}
+            for text in (spellings[at] for at in np.flatnonzero(np.bincount(codes[own]))):
+                first = firsts.setdefault(id_text(text), text)
+                if text.isascii() and first.partition(".")[0] != text.partition(".")[0]:
+                    raise BoundError(
+                        f"{quoted(column.path)} has both {quoted(first)} and {quoted(text)}, which may be "
+                        "one id or two. Write them alike, or put a letter before each."
+                    )
+
+    def _by_file(self, rows: Integers) -> list[Integers]:
+        return np.split(rows, rows.searchsorted(self.table.starts[1:-1].astype(rows.dtype)))
 
     def label(self, paths: Sequence[str], row: int) -> tuple[str, ...]:
         return tuple(id_text(self.table.cell(column, row)) for column in _ids(paths))
@@ -206,6 +224,8 @@ class _Rows:
                 f"{listed([quoted(path) for path in paths])} has {len(cuts) + 1:,} values, and at most "
                 f"{_MOST_RESULTS:,} are told apart. For the ids of items, use --group or --on."
             )
+        for column in _ids(paths):
+            self._refuse_lookalikes(column, rows)
         return {
             self.label(paths, part[0]): part
             for part in sorted(np.split(rows[order], cuts), key=lambda p: p[0])
@@ -213,8 +233,7 @@ class _Rows:
 
     def runs(self, rows: Integers) -> dict[str, Integers]:
         if self.request.run is None:
-            parts = np.split(rows, rows.searchsorted(self.table.starts[1:-1].astype(rows.dtype)))
-            return dict(zip(self.request.files, parts, strict=True))
+            return dict(zip(self.request.files, self._by_file(rows), strict=True))
         found = {name: part for (name,), part in self.split(rows, [self.request.run]).items()}
         for name in self.request.runs:
             if id_text(name) not in found:

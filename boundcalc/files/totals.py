@@ -35,16 +35,22 @@ def refuse_unnamed_totals(table: FileTable, column: ColumnPath, scores: Floats, 
         if not math.isfinite(total):
             known = scores[start:first][np.isfinite(scores[start:first])]
             count, total = len(known), known.sum()
-        for row in (
+        closing = [
             row for row in range(first, stop) if math.isfinite(scores[row]) and row not in table.totals
-        ):
-            if count > 1 and (row >= stop - 2 or row in table.unlabelled) and _is_among(row, rows):
-                kind = _summary(scores[start : row + 1], total, count, row in table.unlabelled)
-                if kind:
+        ]
+        for at, row in enumerate(closing):
+            is_unlabelled = row in table.unlabelled
+            if not ((row >= stop - 2 or is_unlabelled) and _is_among(row, rows)):
+                continue
+            # An unlabelled row above may be an observation, or another summary, such as the greatest score.
+            for above in closing[:at], [each for each in closing[:at] if each not in table.unlabelled]:
+                known_total, known_count = total + scores[above].sum(), count + len(above)
+                if known_count > 1 and (
+                    kind := _summary(scores[start : row + 1], known_total, known_count, is_unlabelled)
+                ):
                     raise BoundError(
                         f"{table.place(row, column)} is the {kind} of the scores above, {_REMEDY}"
                     )
-            count, total = count + 1, total + scores[row]
 
 
 def _summary(scores: Floats, total: float, count: int, is_unlabelled: bool) -> str | None:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from boundcalc import BoundError
-from boundcalc.files import Request, read_samples
+from boundcalc.files import ColumnPath, Request, read_samples
 from tests.files.writers import FORMATS, archive, columnar, lines, workbook
 
 FROM_R = '"id"\t"score"\n"1"\t"a"\t1\n"2"\t"b"\t0\n"3"\t"c"\t1\n'
@@ -203,6 +203,9 @@ def test_a_row_headed_total_counts_or_goes_on_request(scores):
         ("task,score\na,1\nb,0\nAll,0.5\n,\n", {}, "row 3 .* 'All'.* total or an average"),
         (",task,score\n0,a,1\n1,b,0\n2,Mean,0.5\n3,Std,0.7\n", {}, "row [34] .* total or an average"),
         ("id,score\na,1\nb,0\nc,1\n\n,0.67\n,0.58\n", {}, "row 4 .* the mean .*--count-totals"),
+        ("id,score\na,1\nb,0\nc,1\nd,1\n,0\n,1\n,0.75\n", {}, "row 7 .* the mean of"),
+        ("code,score\n01,1\n1,0\n", {"by": ["code"]}, "both '01' and '1'"),
+        ('tags,score\n"1,0",1\n1,0\n', {"others": {"truth": ColumnPath("tags", True)}}, "both '1,0' and '1'"),
         (",task,score\n0,a,1\n1,b,0\n2,,0.5\n", {}, "row 3 .* the mean of"),
         ("score,task\n1,a\n0,b\n0.4,Median\n", {}, "row 3 .* 'Median'"),
         ("score\n1\n0\n1\n1\n0\n1\n0.67\n", {}, "row 7 .* the mean of"),
