@@ -86,6 +86,7 @@ def with_default_settings(function: Callable[_Arguments, _Value]) -> Callable[_A
 
     @wraps(function)
     def call(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Value:
+        __tracebackhide__ = True  # from pytest's report of a failed assertion
         if "numpy" not in sys.modules:  # then it has no settings of the caller's, and may never be needed
             with _CALLS:
                 return function(*arguments, **options)

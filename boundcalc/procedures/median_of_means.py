@@ -97,4 +97,5 @@ PROCEDURE = Procedure(
     },
     coverage=Coverage(lambda law, _: law.mean("data"), tried={"variance": (0.25,)}, rows=12, can_miss=False),
     needs_bounds=False,
+    has_plot=True,
 )

@@ -295,4 +295,5 @@ PROCEDURE = Procedure(
         atoms={"truth": (1, 0, 1, 0), "predicted": (1, 0, 0, 1)},
         rows=6,
     ),
+    has_plot=True,
 )

@@ -114,7 +114,7 @@ PROCEDURE = Procedure(
     | {
         "n": "The sample size.",
         "eps": "The error to stay within.",
-        "delta": "The chance of failing to, such as 5%.",
+        "delta": "The chance of a larger error, such as 5%.",
         "mean": "The true mean lies between these; inf leaves an end open.",
         "variance_proxy": "A sub-Gaussian variance proxy for one outcome.",
         "candidates": "How many means must be right at once.",

@@ -75,11 +75,11 @@ def plan_target(
     higher_is_better: bool | None = None,
     sequential: bool = False,
 ) -> PowerPlan | SequentialPlan[Conclusion]:
-    """How many examples will show that the mean is under `target`, if it is really `expected` or less.
+    """How many examples will show that the mean beats `target`, if it is really as good as `expected`.
 
-    A mean at or over the target passes with probability at most `delta`, and one at or under `expected`
-    with probability at least `power`. If `expected` is the larger, the aim is to show that the mean is
-    over the target, as for an accuracy.
+    If `expected` is the smaller, a mean at or over the target passes with probability at most `delta`, and
+    one at or under `expected` with probability at least `power`. If it is the larger, the aim is to show
+    that the mean is over the target, as for an accuracy.
 
     binary, bounds, variance: as in `plan`. With bounds, a wrong variance costs power, never validity.
     pilot: scores of other examples from the same source. They give the spread, and `expected` if it is left

@@ -182,4 +182,5 @@ PROCEDURE = Procedure(
         tried={"q": (0.3, 0.5, (0.3, 0.6))},
     ),
     needs_bounds=False,
+    has_plot=True,
 )

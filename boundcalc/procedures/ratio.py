@@ -170,4 +170,5 @@ PROCEDURE = Procedure(
         atoms={"numerator": (0, 1, 0.25), "denominator": (1, 1, 0.5)},
         rows=6,
     ),
+    has_plot=True,
 )

@@ -13,7 +13,7 @@ import numpy as np
 from boundcalc.errors import BoundError, quoted
 from boundcalc.formula.special.binomial import Counts
 from boundcalc.foundation.arguments import Number, Seed, read_float
-from boundcalc.foundation.domains import UNIT_INTERVAL
+from boundcalc.foundation.domains import NONNEGATIVE
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import with_default_settings
 from boundcalc.foundation.progress import progress
@@ -137,7 +137,7 @@ def _read_law(outcomes: Any) -> dict[Hashable, float]:
     """The outcomes that are possible, and their chances. One that is listed twice is twice as likely."""
     if isinstance(outcomes, Mapping) or hasattr(outcomes, "iloc"):
         pairs = [
-            (_key(outcome), read_float(chance, f"The chance of {quoted(outcome)}", UNIT_INTERVAL))
+            (_key(outcome), read_float(chance, f"The chance of {quoted(outcome)}", NONNEGATIVE))
             for outcome, chance in outcomes.items()
         ]
     elif isinstance(outcomes, Iterable):
@@ -149,7 +149,9 @@ def _read_law(outcomes: Any) -> dict[Hashable, float]:
     else:
         raise BoundError(f"outcomes must be a list, or a mapping to chances; got {quoted(outcomes)}.")
     if abs((total := math.fsum(chance for _, chance in pairs)) - 1) > 1e-6:
-        raise BoundError(f"The chances of the outcomes must sum to 1; got {total:.9g}.")
+        raise BoundError(
+            f"The chances of the outcomes must sum to 1; got {total:.9g}. Divide weights by their sum."
+        )
     law: dict[Hashable, float] = {}
     for key, chance in (pair for pair in pairs if pair[1]):
         law[key] = law.get(key, 0) + chance / total

@@ -55,7 +55,8 @@ class Analysis:
         if scores.open_bounds:
             self.require("gaffke", "a range with an infinite end")
             low, high = _opened(low, high, scores.open_bounds, side)
-        within = f"they {self.method.values_must} {scores.open_bounds or bounds}"
+        they = "their differences" if scores.noun == "pairs" else "they"
+        within = f"{they} {self.method.values_must} {scores.open_bounds or bounds}"
         return self.interval(
             (low, high, samples.mean, samples.n),
             self.method.name,

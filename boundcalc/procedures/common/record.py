@@ -20,7 +20,7 @@ _Arguments = ParamSpec("_Arguments")
 _Returned = TypeVar("_Returned")
 _REMEDIES = {
     "groups": "It needs independent rows, so pass one for each group, chosen without looking at its scores.",
-    "missing": 'Give each failed answer a value, such as the label "none".',
+    "missing": 'Give each failed answer a value: the worst score, or a label such as "none".',
 }
 # These aliases are text, for type checkers. At run time, simpler types stand for them.
 _ALIASES = {"Pair": tuple, "Seed": int | None}
