@@ -45,6 +45,7 @@ def run_on_files(record: Procedure, values: dict[str, Any], typed: dict[str, Any
         | _direction(record, values, typed)
         | ({"paired": True} if request.on and record.takes("paired") else {})
     )
+    values |= _as_file_ids(values)
     samples = [part for sample in read_samples(request) for part in _parts(record, request, sample)]
     if record.takes("weights") and "bounds" not in values and {*request.scoring.labels.values()} <= {0, 1}:
         samples = list(map(_as_booleans, samples))
@@ -57,6 +58,18 @@ def run_on_files(record: Procedure, values: dict[str, Any], typed: dict[str, Any
     else:
         results = _run_each(record, values, samples)
     return Breakdown([sample.by for sample in samples], results) if samples[0].by else results[0]
+
+
+def _as_file_ids(values: dict[str, Any]) -> dict[str, Any]:
+    """The options that name ids, spelt as the ids of a file are, in which 01 is 1."""
+    from boundcalc.files.cells import id_text
+
+    named: dict[str, Any] = {"positive": id_text(values["positive"])} if "positive" in values else {}
+    if isinstance(weights := values.get("weights"), dict):
+        named["weights"] = {id_text(name): weight for name, weight in weights.items()}
+        if len(named["weights"]) < len(weights):
+            raise BoundError("--weights names a stratum twice: 1, 01 and 1.0 are one id. Keep one.")
+    return named
 
 
 def _run_each(record: Procedure, values: dict[str, Any], samples: list[FileSample]) -> list[Any]:

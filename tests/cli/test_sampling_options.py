@@ -79,3 +79,12 @@ def test_results_by_a_column_can_hold_at_once_and_be_drawn(run, tmp_path):
 def test_a_slip_is_named_in_the_commands_own_words(run, options, message):
     code, error = run(options)
     assert code == 2 and message in error
+
+
+def test_options_name_padded_ids_as_the_file_does(tmp_path, capsys):
+    (path := tmp_path / "padded.csv").write_text("task,ok\n01,true\n01,false\n02,true\n")
+    weighted = ["interval", str(path), "--column", "ok", "--strata", "task", "--json", "--weights"]
+    assert main([*weighted, "01=1,02=3"]) == 0
+    assert json.loads(capsys.readouterr().out)["estimate"] == 0.875
+    assert main([*weighted, "01=1,1=0,02=3"]) == 2
+    assert main(["metric", "recall", str(path), "task", "task", "--positive", "01"]) == 0
