@@ -202,9 +202,10 @@ def _searched(inverse: Inverse, values: Sequence[Real], domain: Domain, bits: in
         try:
             failure = failure_beyond(inverse, values, box, search, good.x)
         except Undecided:
-            if inverse.expected.declared:
-                break
-            raise
+            if not inverse.expected.declared:
+                raise
+            # An edge lies past the peak. Without one, the formula may be yet to rise.
+            failure = _failure_at_peak(search) if inverse.expected.peaked and bad is None else None
         if failure is None:
             break
         good, bad = walk.edge(failure)
@@ -214,6 +215,17 @@ def _searched(inverse: Inverse, values: Sequence[Real], domain: Domain, bits: in
     if bad is None:  # it holds as far as the search went
         return Edge(_last_resort(inverse, values, domain, sense, good.x), sense)
     return Edge(good.x, sense)
+
+
+def _failure_at_peak(search: Search) -> fmpq | None:
+    """A point at which the test fails, for a formula that rises and then falls."""
+
+    def fails(x: fmpq, precision: int) -> tuple[bool, arb]:
+        holds, gap = search.judge(x, precision)
+        return not holds, -gap
+
+    found = greatest_in_window(Search(fails, search.domain, -1, search.bits))
+    return found.x if found.holds else None
 
 
 def _in_window(search: Search) -> Edge:

@@ -20,7 +20,7 @@ from boundcalc.formula.symbols import names_in, names_within, symbol
 from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.domains import Domain
 from boundcalc.foundation.exact import Real
-from boundcalc.inversion import Expectation, Inequality, Inverse, inverse_of, solution
+from boundcalc.inversion import Expectation, Inequality, Inverse, Root, inverse_of, solution
 from boundcalc.theorems.binding import ranges_of, with_log_names
 from boundcalc.theorems.inputs import read_number
 from boundcalc.theorems.parameters import EFFECTS, LOG_NAMES, STANDARD, SUBJECTS, Parameter
@@ -88,7 +88,14 @@ def expression_for(relation: Solvable, target: str) -> sympy.Expr:
     """The target as an expression that is right at all values, so that it can stand inside another."""
     if target == relation.subject:
         return relation.expression
-    return solution(inverse_for(relation, target), everywhere=True)
+    found = solution(inverse := inverse_for(relation, target), everywhere=True)
+    sense = found.sense if isinstance(found, Root) else inverse.isolated.sense
+    if sense < 0 and relation.direction == "upper" and {target, relation.subject} == {"eps", "delta"}:
+        raise BoundError(
+            f"{relation.id} gives a larger {relation.subject} at a larger {target}, so it has no least "
+            f"{target} to build on. Check the signs in its formula and conditions."
+        )
+    return found
 
 
 def inverse_for(relation: Solvable, target: str, kept: Collection[str] = (), n_sense: int = 1) -> Inverse:

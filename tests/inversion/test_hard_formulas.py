@@ -1,5 +1,7 @@
 """Formulas that defeat plain intervals, peeling or quadrature. Expected values are from mpmath."""
 
+import math
+
 import mpmath
 import pytest
 from mpmath import exp, log, mpf, sqrt
@@ -108,3 +110,18 @@ def test_a_bound_that_holds_only_for_middling_n_is_not_said_never_to_hold():
     assert bc.catalog.uniform_stability.solve("eps", n=1000, **values) < 0.2
     with pytest.raises(bc.NoSolution, match="keep holding"):
         bc.catalog.uniform_stability.solve("n", eps=0.2, **values)
+
+
+@pytest.mark.parametrize(("distance", "limit", "value"), [(5.9, 0.071, 3.6), (40, 1e-12, 14_000)])
+def test_a_formula_that_holds_before_its_peak_is_solved_past_it(distance, limit, value):
+    remainders = [limit * distance ** (k + 1) / math.factorial(k + 1) for k in range(150)]
+    last = max(k for k, remainder in enumerate(remainders) if remainder > value)
+    assert remainders[0] < value
+    taylor = bc.catalog.taylor_remainder.given(distance=distance, derivative_bound=limit)
+    assert taylor.solve("order", value=value) == taylor.solve("order", value=[value])[0] == last + 1
+
+
+def test_no_rule_builds_on_a_tail_that_rises_with_its_level():
+    bound = bc.define("rising", quantity="a gap", tail="exp(-n*(1 - eps)**2)", requires=["eps < 1"])
+    with pytest.raises(bc.BoundError, match="larger delta at a larger eps"):
+        bc.rules.add(bound, 1)
