@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from boundcalc.errors import NoSolution
+from boundcalc.errors import BoundError, NoSolution
 from boundcalc.formula.balls import is_infinite
 from boundcalc.formula.floats import ROUNDING, separated
 from boundcalc.foundation.exact import Real, show
 from boundcalc.foundation.search import least_between
+from boundcalc.inversion.batch import point_at
 from boundcalc.inversion.scalar import FLOAT_BITS, Edge, narrowed, solve_point
 from boundcalc.inversion.sweep import solve_sweep
 from boundcalc.theorems.questions import SolveQuestion
@@ -83,6 +84,14 @@ def _last_ruled_out(question: SolveQuestion, point: list[Real]) -> Edge:
     return Edge(fmpq(allowed - 1), -1)
 
 
+def _has_floor(question: SolveQuestion, point: list[Real]) -> bool:
+    try:
+        is_allowed = all(premise.judge(point)[0] for premise in question.inverse.premises)
+        return is_allowed and floor_at(question, point, FLOAT_BITS).value is not None
+    except BoundError:
+        return False
+
+
 def floors_in_floats(
     question: SolveQuestion, point: list[Any], count: int, needs_all: bool
 ) -> tuple[np.ndarray, np.ndarray] | None:
@@ -101,4 +110,7 @@ def floors_in_floats(
         is_inside = np.isfinite(floors) & (floors >= domain.ends[0]) & (floors <= domain.ends[1])
         is_lost |= ~sweep.is_unreachable & (~is_inside | (question.target == "n" and sense > 0))
     floors[sweep.is_unreachable | is_lost] = 0
+    if question.target == "delta" and not needs_all:  # a sweep also refuses what is too small for a float
+        for index in sweep.refused.tolist():
+            is_lost[index] = not _has_floor(question, point_at(point, index))
     return floors.astype(np.int64 if domain.integer else float), np.flatnonzero(is_lost)

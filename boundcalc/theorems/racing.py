@@ -1,7 +1,7 @@
 """Solving a formula that is the least of several, as a derived bound's is, by its branches.
 
-An answer for any branch is one for the whole. Plain floats say which branches are worth solving, so a wrong
-choice could cost tightness, and never validity.
+An answer for any branch is one for the whole, and is the least unless another branch holds just below it.
+Plain floats say which branches are worth solving, so a wrong choice could cost tightness, and never validity.
 """
 
 from __future__ import annotations
@@ -21,6 +21,7 @@ from boundcalc.formula.nodes import Binder, SpecialFunction
 from boundcalc.formula.program import Program
 from boundcalc.formula.rewriting import lowered
 from boundcalc.formula.spans import direction_of, sign_of, span
+from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.columns import Mask
 from boundcalc.foundation.exact import Real, nearest_float
 from boundcalc.foundation.matrices import Floats
@@ -87,10 +88,25 @@ class Race:
         self._whole, self._branches = whole, list(branches)
         self._elementary = [branch for branch in branches if not branch.left.has(SpecialFunction, Binder)]
 
+    @cached_property
+    def _directions(self) -> list[int | None]:
+        return [direction_of(b.left - b.right, b.ranges, self._whole.target) for b in self._branches]
+
     @property
     def weakens(self) -> bool:
-        """Whether a branch grows with the target, as those on a sum do with n."""
-        return any(direction_of(b.left, b.ranges, self._whole.target) == 1 for b in self._elementary)
+        """Whether branches grow with the target, as those on a sum do with n, and none is known to fall."""
+        return 1 in self._directions and -1 not in self._directions
+
+    def _may_go_lower(self, numbers: Sequence[Floats], x: Floats) -> Mask:
+        """Where a branch that is not known to fall holds just below the answer x, so that the two join up."""
+        found = np.zeros(np.shape(x), bool)
+        if not self._whole.expected.audited:
+            below = x - 1 if self._whole.domain.integer else x * (1 - 2e-9)
+            for branch in compress(self._branches, (each not in (0, -1) for each in self._directions)):
+                left, right = self._sides(branch, numbers, below)
+                # At a large n, floats cannot tell the winner's last failure from a tie.
+                found |= (left < right - 1e-11 * np.abs(right)) & (below > 0)
+        return found
 
     def _inverse(self, branch: Inequality) -> Inverse:
         """Where a branch holds the whole does, so what is declared of the whole carries its answer on."""
@@ -107,18 +123,20 @@ class Race:
 
     def at_point(self, point: Sequence[Real]) -> Edge | None:
         """The answer of the branch that wins, which spares compiling the others; None if that fails."""
+        numbers = [np.array(nearest_float(value)) for value in point]
         try:
-            if not (found := self._winner(point)):
+            if not (found := self._winner(point, numbers)):
                 return None
             edge = solve_point(self._inverse(found[0]), point)
         except BoundError:  # the whole formula gives the better message
             return None
-        is_met = edge.value is not None and edge.sense > 0
-        return edge if is_met and nearest_float(edge.value) <= found[1] * (1 + 1e-10) else None
+        if edge.value is None or edge.sense <= 0 or (x := nearest_float(edge.value)) > found[1] * (1 + 1e-10):
+            return None
+        return None if self._may_go_lower(numbers, np.array(x)) else edge
 
-    def _winner(self, point: Sequence[Real]) -> tuple[Inequality, float] | None:
+    def _winner(self, point: Sequence[Real], numbers: Sequence[Floats]) -> tuple[Inequality, float] | None:
         """The branch that is first to hold as the target grows, and a value by which it does."""
-        whole, numbers = self._whole, [np.array(nearest_float(value)) for value in point]
+        whole = self._whole
         domain = narrowed(whole, whole.limits, point, FLOAT_BITS)
         if domain is None or self._may_underflow(numbers):
             return None
@@ -194,5 +212,7 @@ class Race:
             others = (branch for branch in self._branches if branch not in closed)
             for branch in work.counted(sorted(others, key=promise)):
                 solve(branch, is_closed=False)
+        if len(solved := np.flatnonzero(best < _GREATEST)):
+            is_doubtful[solved] |= self._may_go_lower([part_of(n, solved) for n in numbers], best[solved])
         # Floats were not asked further out, where only a formula that weakens is sure to have nothing.
         return best, is_doubtful | ((best >= _GREATEST) & ~(np.isinf(best) & self.weakens))

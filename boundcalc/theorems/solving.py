@@ -204,13 +204,16 @@ def _swept(
         )
     for index in () if masking else lost.tolist():
         try:  # solved alone, such a point gives its own error message
-            results[index] = _one(question, point_at(point, index), digits)
+            found = _one(question, point_at(point, index), digits)
         except BoundError as problem:
             where = np.unravel_index(index if chosen is None else chosen[index], shape)
             problem.args = (
                 f'{problem} That is at index {", ".join(map(str, where))}; errors="mask" masks it.',
             )
             raise
+        if results.dtype == np.int64 and not abs(found) < 2**63:
+            results = results.astype(object)
+        results[index] = found
     if not masking and chosen is None:
         return results.reshape(shape)
     whole = np.ma.array(np.zeros(math.prod(shape), results.dtype), mask=True)

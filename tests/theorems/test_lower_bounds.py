@@ -182,3 +182,9 @@ def test_nothing_is_ruled_out_beyond_the_conditions():
 def test_a_floor_below_the_smallest_float_is_zero():
     assert c.le_cam.solve("delta", n=[10**5, 10**9], divergence=0.02).tolist() == [0, 0]
     assert c.assouad.solve("value", n=10**7, dim=10, divergence=0.01) == 0
+
+
+def test_a_floor_below_the_smallest_float_is_zero_and_not_masked():
+    floor = bc.define("low", quantity="a gap", direction="lower", tail="exp(-n*eps)/4", requires=["n >= 2"])
+    found = floor.solve("delta", n=[1, 2, 10**6], eps=0.5, errors="mask").tolist()
+    assert found == [None, pytest.approx(math.exp(-1) / 4), 0]

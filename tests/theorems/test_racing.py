@@ -42,3 +42,21 @@ def test_a_best_split_of_three_parts_is_solved_for_eps():
 def test_no_title_or_reason_keeps_typed_mathematics_in_latex():
     source = bc.derive((2 * X**2).sum() / "n").latex()
     assert "**" not in source and "mean(" not in source and "sum(" not in source
+
+
+def least_of(*branches):
+    return bc.define("least", quantity="a gap", tail=f"min(normal_tail(eps*sqrt(n)), {', '.join(branches)})")
+
+
+@pytest.mark.parametrize(("other", "least"), [("(n - 40)**2/1000", 33), ("n/1000", 1)])
+def test_a_branch_that_holds_until_another_does_lowers_the_answer(other, least):
+    # The normal tail holds from 44 on; the other branch from 33 to 47, or from 1 to 50.
+    bound = least_of(other)
+    assert bound.solve("n", eps=0.25, delta=0.05) == least
+    assert bound.solve("n", eps=[0.25, 0.1], delta=0.05).tolist() == [least, 271]
+
+
+@pytest.mark.parametrize("errors", ["raise", "mask"])
+def test_a_branch_that_weakens_does_not_hide_a_far_answer(errors):
+    (size,) = least_of("n/1000").solve("n", eps=[1e-12], delta=0.05, errors=errors)
+    assert size == pytest.approx(1.6448536269514722e12**2, rel=1e-12)
