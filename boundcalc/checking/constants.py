@@ -19,7 +19,9 @@ from boundcalc.theorems.bound import Relation
 from boundcalc.theorems.statement import Statement
 
 _SIZES = (1, 2, 3, 4, 5, 10, 11, 100, 1000, 10_000, 10**6)
-_DELTAS = (1e-100, 1e-12, 1e-3, 0.05, 0.5)
+_DELTAS = np.exp(-np.geomspace(1e-4, 660, 70))
+#: Where the two are compared if the derived bound never gets down to delta.
+_FAR_LEVEL = 1e100
 
 
 def free_constant(claim: Statement, fixed: Mapping[str, Any]) -> str | None:
@@ -60,23 +62,19 @@ def proved_value(claim: Relation, name: str, values: list[float], others: Mappin
     except BoundError:
         return None
     known = {key: value for key, value in others.items() if key in claim.parameters.keys() - {"eps", name}}
-    grid: dict[str, Any] = {"delta": np.array(_DELTAS)[:, None]}
+    grid: dict[str, Any] = {"delta": _DELTAS[:, None]}
     grid |= {"n": np.array(_SIZES)} if "n" in claim.parameters else {}
     grid |= known
 
     def is_implied(value: float) -> bool:
-        point: dict[str, Any] = grid | {name: value}
-        levels = claim.solve("eps", errors="mask", **point)
-        kept = ~np.ma.getmaskarray(levels)
-        at: dict[str, Any] = {
-            key: np.broadcast_to(each, kept.shape)[kept] if np.ndim(each) else each
-            for key, each in grid.items()
-        }
-        claimed = at.pop("delta")
-        proved = bound.solve("delta", errors="mask", eps=np.ma.getdata(levels)[kept], **at)
-        return bool(kept.any() and (np.ma.filled(proved, 1) <= claimed * (1 + 1e-9)).all())
+        claimed = claim.solve("delta", errors="mask", **at, **{name: value})
+        return bool(np.ma.count(claimed) and np.ma.filled(proved <= claimed * (1 + 1e-8), True).all())
 
     try:
+        # A tail may drop to 0 at the largest possible error, so the two are compared just below each level.
+        levels = np.ma.filled(bound.solve("eps", errors="mask", **grid), _FAR_LEVEL) * (1 - 1e-8)
+        at = {key: each for key, each in grid.items() if key != "delta"} | {"eps": levels}
+        proved = known.get("delta") or np.ma.filled(bound.solve("delta", errors="mask", **at), 1)
         index = bisect_left(values, True, key=is_implied)
     except BoundError:
         return None

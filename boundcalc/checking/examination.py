@@ -180,7 +180,9 @@ def with_more_trials(results: list[Measured]) -> list[Measured]:
         if affordable < max(2 * finding.trials, wanted / 4):
             break
         share /= 2
-        more = replace(measurement, trials=int(min(wanted, affordable)))
+        # The draws so far chose the number of trials, so limits that counted them again would not be valid.
+        fresh = measurement.runner.stream(_code("again"))
+        more = replace(measurement, trials=int(min(wanted, affordable)), runner=fresh)
         left -= more.milliseconds
         if not (again := results_of([replace(more, alpha=more.alpha * share)])):
             break

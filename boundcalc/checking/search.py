@@ -67,8 +67,8 @@ def falsify(
     report = _reported(search, runner)
     assert isinstance(claim, Relation)
     others = {k: v for k, v in report.parameters.items() if k in fixed or k not in ("n", "delta")}
-    proved = proved_value(claim, name, values, others)
     is_measured = search.found and report.verdict != "violated"
+    proved = proved_value(claim, name, search.left, others) if is_measured else None
     return (
         replace(report, constant=Constant(name, search.fixed[name] if is_measured else None, proved))
         if search.found

@@ -207,7 +207,10 @@ class Relation(Solvable):
         allowed = {**self.parameters, **declared}
         if strays := names_in(expression) - (allowed.keys() - {subject}):
             name = min(strays)
-            hint = suggestion(name, allowed.keys() - {subject})
+            hint = suggestion(name, usable := allowed.keys() - {subject}) or (
+                f" It may use {', '.join(sorted(usable))}. For a free constant, start from a quantity, "
+                "as in X.mean().conjecture(...)."
+            )
             raise BoundError(f"The formula for {subject} cannot use {name}.{hint}")
         plain = {name: replace(parameter, effect=None) for name, parameter in allowed.items()}
         return replace(

@@ -101,7 +101,7 @@ class Expression:
             latex += (r" - \left({}\right)" if is_sum else " - {}").format(printing.latex(truth))
         if len(plain) > _LONGEST_NOTATION:
             plain, latex = "T - theta", r"T - \theta"
-        wording = "{0} minus its true value, which puts the law in the place of each sample"
+        wording = "{0} minus its true (population) value"
         if shown.has(Call):
             wording += ", and for a Python function its expectation"
         if shown.has(RunningMaximum):

@@ -105,3 +105,10 @@ def test_a_nearly_attained_bound_on_many_means_is_decided():
     assert report.verdict == "held" and report.interval[0] < 0.241 < report.interval[1]
     assert bc.check(claim, n=10**6, delta=0.25, c=0.703, trials=5000).verdict == "inconclusive"
     assert bc.check(claim, n=10**6, delta=0.25, c=0.64).verdict == "violated"
+
+
+def test_the_proved_constant_holds_at_the_largest_error():
+    rare = bc.variables("X", bounds=(0, 1), variance=0.01)
+    best = bc.falsify(rare.mean().conjecture(delta="2*exp(-c*n*eps**2)"), n=100).constant
+    # With a mass of 0.0101 on 1, every value is 1 with chance 0.0101**n, and the error is then 0.9899.
+    assert 4 < best.proved <= math.log(2 / 0.0101**100) / (100 * 0.9899**2)

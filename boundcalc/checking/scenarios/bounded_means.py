@@ -60,7 +60,11 @@ def widest_jump(s: Setting) -> Cases:
         variance = min(variance, reach**2)
     for share in (Fraction(1), *(_SHARES if s.searching else ())):
         weight = Fraction(-1 if s.side == "lower" else 1, s.n)
-        yield "two values, one as far out as allowed", two_point_sum(s.n, reach, share * variance, weight)
+        less = "" if share == 1 else f", with {share} of the variance"
+        yield (
+            f"two values, one as far out as allowed{less}",
+            two_point_sum(s.n, reach, share * variance, weight),
+        )
     mass = float(variance / reach**2)
     if s.searching and s.n <= 2000 and 1e-300 < mass <= 1:
         yield "rare values on both sides", rare_signs(s.n, mass, reach / s.n)
