@@ -44,20 +44,14 @@ class ClosedForm:
             solution = self._from_log(*outputs[:2]) if self._is_log else outputs[0]
             least, most = ends_of(solution[0])
             values, settled = self._rounded(solution, least, most, batch.tolerance)
-            guarded: Mask | bool = True
             for guard, error in outputs[self._terms :]:
                 if not (guard.min() > 0 and largest(error) < 0.5):
-                    guarded = guarded & (guard > 0) & (error < 0.5)
-                    settled = settled & guarded
+                    settled = settled & (guard > 0) & (error < 0.5)
             low, high = part_of(batch.low, part), part_of(batch.high, part)
             reach = 1 if self._is_integer else 4 * TOLERANCE * max(-least, most)
             if least - reach * (self._sense < 0) >= largest(low) and most + reach < -largest(-high):
                 return Progress(values, settled)
             if batch.saturates:
-                # The cap is always true. The log of a tail that has reached it is 0, with no relative error.
-                if self._sense > 0 and not np.all(settled):
-                    is_capped = (solution[0] >= high) & (solution[0] < 1e6) & guarded
-                    values, settled = np.where(is_capped, high, values), settled | is_capped
                 return Progress(np.clip(values, low, high), settled)
             return self._clipped(values, settled, low, high)
 

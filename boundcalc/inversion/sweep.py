@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -68,6 +69,11 @@ def solve_sweep(
     return sweep
 
 
+def _finite(number: fmpq) -> float:
+    """The nearest float but for infinity, which as the end of a range would mean that there is none."""
+    return max(-sys.float_info.max, min(nearest_float(number), sys.float_info.max))
+
+
 def _solve_alone(inverse: Inverse, point: list[Real], index: int, sweep: Sweep) -> None:
     try:
         answer = solve_point(inverse, point)
@@ -75,7 +81,7 @@ def _solve_alone(inverse: Inverse, point: list[Real], index: int, sweep: Sweep) 
         if answer.value is None:
             sweep.is_unreachable[index] = True
         elif inverse.domain.integer and type(answer.value) is fmpq:
-            sweep.values[index] = nearest_float(answer.value)
+            sweep.values[index] = _finite(answer.value)
             if abs(answer.value) >= 2**53:
                 sweep.large[index] = int(answer.value.p)
         else:
@@ -121,9 +127,9 @@ class Sweep:
             self.values[:] = np.nan
         elif (batch := self._remaining(batch)).count:
             self._run(self._compiled(ClosedForm).prepared(batch), batch, self._inverse.isolated.sense)
-        if self.pending.any():
+        if self.pending.any() and (batch := self._remaining(batch)).count:
             with progress("Searching"):
-                for group, sense, shape in self._by_shape(self._remaining(batch)):
+                for group, sense, shape in self._by_shape(batch):
                     self._search(group, sense, shape)
 
     def _within_conditions(self, batch: Batch) -> Batch:
@@ -137,7 +143,10 @@ class Sweep:
         fixed = [limit for limit in inverse.limits if limit.inequality.used.isdisjoint(self._varying)]
         domain = narrowed(inverse, fixed, point_at(batch.values, 0), FLOAT_BITS)
         unreachable = np.full(batch.count, domain is None)
-        low, high = map(scalar, (domain or inverse.domain).ends)
+        low, high = (
+            scalar(side * math.inf if end is None else _finite(end))
+            for side, end in ((-1, (domain or inverse.domain).low), (1, (domain or inverse.domain).high))
+        )
         for limit in inverse.limits:
             if limit not in fixed:
                 sense = limit.orientation(self._box(batch))[0]
@@ -147,8 +156,11 @@ class Sweep:
                 low, high = (
                     (np.fmax(low, ends.values), high) if sense > 0 else (low, np.fmin(high, ends.values))
                 )
-        self.is_refused, self.is_unreachable = refused, (unreachable | (low > high)) & ~refused
-        return replace(batch, low=low, high=high)
+        is_exact = np.ones(batch.count, bool)
+        if inverse.domain.integer:  # past the integers of floats, a range that is rounded settles nothing
+            is_exact &= np.maximum(low, -high) < 2**53
+        self.is_refused, self.is_unreachable = refused, (unreachable | (is_exact & (low > high))) & ~refused
+        return replace(batch, low=low, high=high).where(is_exact)
 
     def _meets(self, premise: Inequality, batch: Batch) -> Mask:
         if premise.used.isdisjoint(self._varying):

@@ -11,7 +11,7 @@ from scipy import stats
 
 from boundcalc.formula.parser import named
 from boundcalc.formula.special.binomial import binomial_tail_ball, log_binomial_tail_array
-from boundcalc.formula.special.overshoot import log_hinge_bound_and_gain
+from boundcalc.formula.special.overshoot import log_hinge_bound_and_gain, log_hinge_bound_array
 from boundcalc.foundation.exact import exact
 from boundcalc.foundation.precision import working_precision
 from tests.oracles.tails import ORACLES
@@ -114,9 +114,7 @@ def test_the_hinge_bound_is_the_least_ratio(n, eps, p, power):
         @ stats.binom.pmf(counts, n, p)
         / (top - hinges) ** power
     )
-    assert math.exp(log_hinge_bound_and_gain(n, eps, p, power)[0]) == pytest.approx(
-        min(ratios.min(), 1), rel=1e-6
-    )
+    assert math.exp(log_hinge_bound_array(n, eps, p, power)) == pytest.approx(min(ratios.min(), 1), rel=1e-6)
 
 
 def test_the_third_moment_bound_behind_the_normal_correction():

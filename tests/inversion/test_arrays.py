@@ -218,6 +218,7 @@ def test_a_sweep_stops_at_its_first_error(digits, solved_alone, monkeypatch):
 
 def test_tails_at_either_end_of_the_floats_are_not_searched_alone(solved_alone):
     assert catalog.hoeffding_bentkus.solve("delta", n=100, total=[40, 50], eps=0.3).tolist() == [1, 1]
+    assert catalog.convex_order_tail.solve("delta", n=[5, 9], eps=0.01, mean=0.3).tolist() == [1, 1]
     # The normal shortfall at 5e-324 is under 40, so the deviation needed is under 0.02.
     tiny = catalog.gaussian_shortfall.solve("delta", n=range(10**6, 10**6 + 99), eps=0.1, width=1)
     assert (tiny == 5e-324).all()
@@ -227,3 +228,19 @@ def test_tails_at_either_end_of_the_floats_are_not_searched_alone(solved_alone):
 def test_a_condition_gives_the_sign_that_a_closed_form_needs():
     bound = catalog.paley_zygmund.given(mean=1, variance=1, delta="1/5")
     assert bound.formula("eps") == sympy.Rational(1, 2)  # (1/4)/(1 + 1/4) is 1/5
+
+
+def test_a_tail_that_floats_cannot_compute_is_not_taken_for_1():
+    assert catalog.convex_order_tail.solve("delta", n=[10**18], eps=0.069, mean=0.01).tolist() == [5e-324]
+
+
+@pytest.mark.parametrize("root", [7, 10**9 + 1, 10**40 + 1, 10**200 + 1])
+def test_a_limit_past_the_integers_of_floats_is_kept_exactly(root):
+    whole = str(catalog.hoeffding.parameters["n"].domain)
+    common = {"quantity": "a gap", "parameters": {"a": whole, "k": whole}}
+    least = bc.define("least", tail="exp(-k*eps)", requires=["k >= a**2"], **common)
+    assert least.solve("k", eps=1, delta=0.05, a=[root, 2]).tolist() == [root**2, 4]
+    assert least.solve("k", eps=[1, 2], delta=0.05, a=root).tolist() == [root**2] * 2
+    most = bc.define("most", value="k/(1 + k)", requires=["k <= a**2"], **common)
+    assert most.solve("k", value=2, a=[root, 2]).tolist() == [root**2, 4]
+    assert most.solve("k", value=[2, 3], a=root).tolist() == [root**2] * 2

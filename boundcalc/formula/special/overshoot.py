@@ -29,11 +29,11 @@ def log_hinge_bound_array(n: ArrayLike, eps: ArrayLike, p: ArrayLike, power: int
     >>> float(np.exp(log_hinge_bound_array(2, 0.25, 0.5, 1)))  # h = 1: (1/4)/(1/2)
     0.5...
     """
-    return log_hinge_bound_and_gain(n, eps, p, power)[0]
+    return np.minimum(log_hinge_bound_and_gain(n, eps, p, power)[0], 0)
 
 
 def log_hinge_bound_and_gain(n: ArrayLike, eps: ArrayLike, p: ArrayLike, power: int) -> Floats:
-    """The log of the bound, and at most how far it moves per unit of relative error in eps or in p."""
+    """The log of the ratio, which may pass 0, and at most how far it moves per relative error in eps or p."""
     return in_chunks(lambda n, eps, p: _log_bound(np.floor(n), eps, p, power), n, eps, p, size=512)
 
 
@@ -80,13 +80,13 @@ def _log_bound(n: Floats, eps: Floats, p: Floats, power: int) -> Floats:
         back = np.where(short > first, np.clip((second - first * short) / (short - first), 0, back), back)
     distance = level - (counts.gap - back)  # short + back would cancel when the level is far under one count
     ratio = (first + back if power == 1 else (second + back * (2 * first + back)) / distance) / distance
-    result = np.minimum(counts.log_mass() + np.log(total * ratio), 0)
+    result = counts.log_mass() + np.log(total * ratio)
     # Just past the top of the range the bound drops from p^n to 0; rounding must not decide that.
     impossible = (eps > (1 - p) + 4e-16) | (p <= 0) | (p >= 1)
     result = np.where(eps <= 0, 0, np.where(impossible, -np.inf, np.where(np.isnan(result), 0, result)))
     result = np.where((n >= 1) & (p >= 0) & (p <= 1) & ~np.isnan(eps), result, np.nan)
     # The level moves the denominator. At a fixed level, p acts through the variance, and so on the exponent.
-    gain = np.where(eps > 1 - p, 0, (power * level / distance + 4 * (2 - result)) / (1 - p))
+    gain = np.where(eps > 1 - p, 0, (power * level / distance + 4 * (2 + np.abs(result))) / (1 - p))
     return np.array([result, np.where(np.abs(eps + p - 1) < 1e-12, np.inf, gain)])
 
 

@@ -94,7 +94,9 @@ def _log_hinge_tracked(n: Tracked, eps: Tracked, p: Tracked, power: int) -> Trac
     if np.any(n[1] != 0):
         return None
     value, gain = overshoot.log_hinge_bound_and_gain(n[0], eps[0], p[0], power)
-    return value, 2e-12 + gain * (np.maximum(eps[1], p[1]) + 2e-16) / np.abs(value)
+    error = 2e-12 + gain * (np.maximum(eps[1], p[1]) + 2e-16) / np.abs(value)
+    # The bound is cut off at 1. A log of 0 would be taken for an underflow, so a negligible one stands in.
+    return np.minimum(value, 1e-100), np.where((value > 0) & (value < 1e-9), np.inf, error)
 
 
 class HingeBound(_Probability):
