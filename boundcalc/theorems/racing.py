@@ -97,15 +97,18 @@ class Race:
         """Whether branches grow with the target, as those on a sum do with n, and none is known to fall."""
         return 1 in self._directions and -1 not in self._directions
 
-    def _may_go_lower(self, numbers: Sequence[Floats], x: Floats) -> Mask:
-        """Where a branch that is not known to fall holds just below the answer x, so that the two join up."""
+    def _needs_whole(self, numbers: Sequence[Floats], x: Floats) -> Mask:
+        """Where another branch is undefined at one's answer x, or holds just below it."""
         found = np.zeros(np.shape(x), bool)
-        if not self._whole.expected.audited:
-            below = x - 1 if self._whole.domain.integer else x * (1 - 2e-9)
-            for branch in compress(self._branches, (each not in (0, -1) for each in self._directions)):
-                left, right = self._sides(branch, numbers, below)
-                # At a large n, floats cannot tell the winner's last failure from a tie.
-                found |= (left < right - 1e-11 * np.abs(right)) & (below > 0)
+        if self._whole.expected.audited:
+            return found
+        for branch in self._elementary:
+            found |= np.isnan(self._sides(branch, numbers, x)[0])
+        below = x - 1 if self._whole.domain.integer else x * (1 - 2e-9)
+        for branch in compress(self._branches, (each not in (0, -1) for each in self._directions)):
+            left, right = self._sides(branch, numbers, below)
+            # At a large n, floats cannot tell the winner's last failure from a tie.
+            found |= (left < right - 1e-11 * np.abs(right)) & (below > 0)
         return found
 
     def _inverse(self, branch: Inequality) -> Inverse:
@@ -132,7 +135,7 @@ class Race:
             return None
         if edge.value is None or edge.sense <= 0 or (x := nearest_float(edge.value)) > found[1] * (1 + 1e-10):
             return None
-        return None if self._may_go_lower(numbers, np.array(x)) else edge
+        return None if self._needs_whole(numbers, np.array(x)) else edge
 
     def _winner(self, point: Sequence[Real], numbers: Sequence[Floats]) -> tuple[Inequality, float] | None:
         """The branch that is first to hold as the target grows, and a value by which it does."""
@@ -213,6 +216,6 @@ class Race:
             for branch in work.counted(sorted(others, key=promise)):
                 solve(branch, is_closed=False)
         if len(solved := np.flatnonzero(best < _GREATEST)):
-            is_doubtful[solved] |= self._may_go_lower([part_of(n, solved) for n in numbers], best[solved])
+            is_doubtful[solved] |= self._needs_whole([part_of(n, solved) for n in numbers], best[solved])
         # Floats were not asked further out, where only a formula that weakens is sure to have nothing.
         return best, is_doubtful | ((best >= _GREATEST) & ~(np.isinf(best) & self.weakens))

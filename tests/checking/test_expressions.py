@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import boundcalc as bc
+from boundcalc.checking.examination import Measurement
 
 X, Y = bc.variables("X", bounds=(0, 1)), bc.variables("Y", bounds=(0, 1))
 A, B = bc.variables("A B", bounds=[(0, 1), (1, 2)])
@@ -112,3 +113,14 @@ def test_the_proved_constant_holds_at_the_largest_error():
     best = bc.falsify(rare.mean().conjecture(delta="2*exp(-c*n*eps**2)"), n=100).constant
     # With a mass of 0.0101 on 1, every value is 1 with chance 0.0101**n, and the error is then 0.9899.
     assert 4 < best.proved <= math.log(2 / 0.0101**100) / (100 * 0.9899**2)
+
+
+def test_further_trials_do_not_reuse_the_draws_that_chose_their_number(monkeypatch):
+    simulated, measure = [], Measurement.finding
+    monkeypatch.setattr(Measurement, "finding", lambda self: simulated.append(self) or measure(self))
+    total = sum(bc.variables(f"X{i}", bounds=(0, 1)).mean() for i in range(21))
+    # 15 or more of 21 fair coins fall heads with chance 0.0392, which a first run cannot tell from 0.0425.
+    report = bc.check(total.conjecture(delta="0.17/eps", side="upper"), n=1, eps=4)
+    first, *later = (each for each in simulated if each.case.label == report.scenario)
+    again = [each.runner for each in later if each.trials > first.trials]
+    assert report.verdict == "held" and again and len({first.runner, *again}) == len(again) + 1

@@ -60,3 +60,9 @@ def test_a_branch_that_holds_until_another_does_lowers_the_answer(other, least):
 def test_a_branch_that_weakens_does_not_hide_a_far_answer(errors):
     (size,) = least_of("n/1000").solve("n", eps=[1e-12], delta=0.05, errors=errors)
     assert size == pytest.approx(1.6448536269514722e12**2, rel=1e-12)
+
+
+def test_a_branch_that_is_undefined_leaves_no_answer():
+    bound = least_of("sqrt(1 - eps)/n")
+    assert bound.solve("n", eps=2, delta=0.05, errors="mask") is np.ma.masked
+    assert bound.solve("n", eps=[2, 0.19], delta=0.05, errors="mask").tolist() == [None, 18]
