@@ -67,13 +67,14 @@ def proved_value(claim: Relation, name: str, values: list[float], others: Mappin
     grid |= known
 
     def is_implied(value: float) -> bool:
-        claimed = claim.solve("delta", errors="mask", **at, **{name: value})
+        point: dict[str, Any] = at | {name: value}
+        claimed = claim.solve("delta", errors="mask", **point)
         return bool(np.ma.count(claimed) and np.ma.filled(proved <= claimed * (1 + 1e-8), True).all())
 
     try:
         # A tail may drop to 0 at the largest possible error, so the two are compared just below each level.
         levels = np.ma.filled(bound.solve("eps", errors="mask", **grid), _FAR_LEVEL) * (1 - 1e-8)
-        at = {key: each for key, each in grid.items() if key != "delta"} | {"eps": levels}
+        at: dict[str, Any] = {key: each for key, each in grid.items() if key != "delta"} | {"eps": levels}
         proved = known.get("delta") or np.ma.filled(bound.solve("delta", errors="mask", **at), 1)
         index = bisect_left(values, True, key=is_implied)
     except BoundError:

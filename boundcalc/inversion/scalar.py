@@ -53,7 +53,7 @@ def solve_point(inverse: Inverse, values: Sequence[Real], bits: int = FLOAT_BITS
     domain = narrowed(inverse, inverse.limits, values, bits) if inverse.limits else inverse.domain
     if domain is None:
         return Edge(None, inverse.expected.sense or 1)
-    if inverse.closed_form is not None and (value := _closed(inverse, values, bits)) is not None:
+    if inverse.closed_form is not None and (value := _closed(inverse, values, domain, bits)) is not None:
         sense = inverse.isolated.sense
         easy, hard = (domain.high, domain.low) if sense > 0 else (domain.low, domain.high)
         if hard is not None and (value <= hard if sense > 0 else value >= hard):
@@ -108,7 +108,7 @@ def as_float(inverse: Inverse, answer: Edge) -> float:
     return result
 
 
-def _closed(inverse: Inverse, values: Sequence[Real], bits: int) -> Real | None:
+def _closed(inverse: Inverse, values: Sequence[Real], domain: Domain, bits: int) -> Real | None:
     """The closed form, or None where it does not apply or cannot be pinned down."""
     program, is_integer = inverse.closed_form, inverse.domain.integer
     assert program is not None
@@ -122,7 +122,8 @@ def _closed(inverse: Inverse, values: Sequence[Real], bits: int) -> Real | None:
                 if is_infinite(value) and inverse.isolated.level.has(Binder):
                     return None
                 if is_integer and not is_undefined(value):
-                    return _whole(inverse, values, value)
+                    is_far_outside = domain.high is not None and value > domain.high + 1
+                    return value if is_far_outside else _whole(inverse, values, value)
                 if is_accurate(value, bits + 14) or (bits == FLOAT_BITS and abs(value) < _UNDERFLOW):
                     return value
                 continue

@@ -125,3 +125,7 @@ def test_no_rule_builds_on_a_tail_that_rises_with_its_level():
     bound = bc.define("rising", quantity="a gap", tail="exp(-n*(1 - eps)**2)", requires=["eps < 1"])
     with pytest.raises(bc.BoundError, match="larger delta at a larger eps"):
         bc.rules.add(bound, 1)
+
+
+def test_a_condition_caps_a_closed_form_of_millions_of_digits():
+    assert catalog.coupon_collector.solve("coupons", n=10**9, value=1, chance=0.01) == 100
