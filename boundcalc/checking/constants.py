@@ -15,7 +15,10 @@ from boundcalc.checking.points import Point, example_values, point_at
 from boundcalc.errors import BoundError
 from boundcalc.formula.symbols import names_within
 from boundcalc.foundation.arguments import read_side
+from boundcalc.foundation.exact import nearest_float
 from boundcalc.theorems.bound import Relation
+from boundcalc.theorems.inputs import read_number
+from boundcalc.theorems.parameters import LOG_NAMES
 from boundcalc.theorems.statement import Statement
 
 _SIZES = (1, 2, 3, 4, 5, 10, 11, 100, 1000, 10_000, 10**6)
@@ -41,7 +44,8 @@ def strongest_first(claim: Statement, name: str, fixed: Mapping[str, Any]) -> li
     """The values of three digits from 1e-9 to 1e9, ordered by how much the conjecture then claims."""
     values = [float(f"{digits}e{power}") for power in range(-11, 7) for digits in range(100, 1000)]
     problem = BoundError(f"The conjecture does not change with {name}. Pass a value for it.")
-    for example in example_values(claim):
+    for typical in example_values(claim):
+        example = {key: value for key, value in typical.items() if key not in map(LOG_NAMES.get, fixed)}
         try:
             low, high = (point_at(claim, {**example, **fixed, name: value}).target for value in (0.5, 2))
         except BoundError as refusal:
@@ -75,7 +79,11 @@ def proved_value(claim: Relation, name: str, values: list[float], others: Mappin
         # A tail may drop to 0 at the largest possible error, so the two are compared just below each level.
         levels = np.ma.filled(bound.solve("eps", errors="mask", **grid), _FAR_LEVEL) * (1 - 1e-8)
         at: dict[str, Any] = {key: each for key, each in grid.items() if key != "delta"} | {"eps": levels}
-        proved = known.get("delta") or np.ma.filled(bound.solve("delta", errors="mask", **at), 1)
+        proved = (
+            nearest_float(read_number(known["delta"], "delta", claim.parameters["delta"]))
+            if "delta" in known
+            else np.ma.filled(bound.solve("delta", errors="mask", **at), 1)
+        )
         index = bisect_left(values, True, key=is_implied)
     except BoundError:
         return None

@@ -115,6 +115,12 @@ def test_the_proved_constant_holds_at_the_largest_error():
     assert 4 < best.proved <= math.log(2 / 0.0101**100) / (100 * 0.9899**2)
 
 
+@pytest.mark.parametrize("fixed", [{"delta": "5%"}, {"log_delta": -3}], ids=str)
+def test_a_free_constant_is_found_however_delta_is_typed(fixed):
+    best = bc.falsify(X.mean().conjecture(delta="2*exp(-c*n*eps**2)"), n=40, **fixed).constant
+    assert 2 <= best.proved <= best.unrefuted
+
+
 def test_further_trials_do_not_reuse_the_draws_that_chose_their_number(monkeypatch):
     simulated, measure = [], Measurement.finding
     monkeypatch.setattr(Measurement, "finding", lambda self: simulated.append(self) or measure(self))
