@@ -148,9 +148,10 @@ def at_the_ends(comparison: ArrayInequality, batch: Batch, sense: int, estimates
         easiest = np.clip(easy - inward, -_FAR, _FAR)
         fails = points.fails(easiest)
         if (is_limit := np.isinf(easy) | (is_open & (easy == 0))).any() and fails.any():
-            fails = fails & (
-                ~is_limit | _is_flat(points, easiest, np.sign(easiest) * np.sqrt(np.abs(easiest)))
-            )
+            is_level = _is_flat(points, easiest, np.sign(easiest) * np.sqrt(np.abs(easiest)))
+            for further in (easiest**3, easy):  # a term may be too small to show as yet
+                is_level = is_level & ~(points.gap(further) <= 0)
+            fails = fails & (~is_limit | is_level)
         holds, hardest = np.isinf(hard), np.asarray(-sense * _FAR)
         if holds.any():
             holds = holds & points.holds(*points.measured(hardest)) & _is_flat(points, hardest, hard)

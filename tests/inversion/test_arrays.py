@@ -244,3 +244,12 @@ def test_a_limit_past_the_integers_of_floats_is_kept_exactly(root):
     most = bc.define("most", value="k/(1 + k)", requires=["k <= a**2"], **common)
     assert most.solve("k", value=2, a=[root, 2]).tolist() == [root**2, 4]
     assert most.solve("k", value=[2, 3], a=root).tolist() == [root**2] * 2
+
+
+@pytest.mark.parametrize("digits", [60, 160])
+def test_an_answer_past_where_floats_look_is_not_masked(digits):
+    (n,) = catalog.hoeffding.solve(
+        "n", eps=[float(f"1e-{digits}")], delta=0.05, width=1, errors="mask"
+    ).tolist()
+    with mpmath.workdps(400):
+        assert n == int(mpmath.ceil(mpmath.log(40) / 2 * 10 ** (2 * digits)))

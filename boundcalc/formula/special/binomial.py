@@ -27,6 +27,7 @@ from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import working_precision
 
 _NODES = 28
+POINTS_AT_ONCE = 4096  # each takes a row of nodes
 _DEPTH = 37.0  # the integrand is dropped below exp(-_DEPTH)
 _EXACT_TERMS = 256
 _EXACT_BITS = 4096
@@ -149,7 +150,7 @@ def _where_binomial(tail: Callable[..., Floats], *arguments: ArrayLike) -> Float
     def kernel(n: Floats, k: Floats, p: Floats) -> Floats:
         return np.where((n >= 0) & (p >= 0) & (p <= 1) & ~np.isnan(k), tail(np.ceil(n), k, p), np.nan)
 
-    return in_chunks(kernel, *arguments, size=512)
+    return in_chunks(kernel, *arguments, size=POINTS_AT_ONCE)
 
 
 def binomial_mass_ball(n: int, k: int, p: Real) -> arb:

@@ -24,8 +24,8 @@ from boundcalc.foundation.exact import Real
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.precision import working_precision
 
-# Temporaries of this many floats stay in the processor's cache, which halves the time of a long sweep.
-_CHUNK = 8192
+# Temporaries of this many floats stay in the processor's cache. With fewer, time goes to the interpreter.
+_CHUNK = 2**15
 
 
 def in_chunks(kernel: Callable[..., Floats], *arguments: ArrayLike, size: int = _CHUNK) -> Floats:

@@ -15,7 +15,13 @@ import numpy as np
 from flint import arb, ctx, fmpq
 from numpy.typing import ArrayLike
 
-from boundcalc.formula.special.binomial import Counts, binomial_mass_ball, binomial_tail_ball, whole_above
+from boundcalc.formula.special.binomial import (
+    POINTS_AT_ONCE,
+    Counts,
+    binomial_mass_ball,
+    binomial_tail_ball,
+    whole_above,
+)
 from boundcalc.formula.special.enclosures import lost_bits, may_lie_in, monotone_hull
 from boundcalc.formula.special.entropy import in_chunks
 from boundcalc.foundation.exact import Real, midpoint
@@ -34,7 +40,7 @@ def log_hinge_bound_array(n: ArrayLike, eps: ArrayLike, p: ArrayLike, power: int
 
 def log_hinge_bound_and_gain(n: ArrayLike, eps: ArrayLike, p: ArrayLike, power: int) -> Floats:
     """The log of the ratio, which may pass 0, and at most how far it moves per relative error in eps or p."""
-    return in_chunks(lambda n, eps, p: _log_bound(np.floor(n), eps, p, power), n, eps, p, size=512)
+    return in_chunks(lambda n, eps, p: _log_bound(np.floor(n), eps, p, power), n, eps, p, size=POINTS_AT_ONCE)
 
 
 def _log_bound(n: Floats, eps: Floats, p: Floats, power: int) -> Floats:

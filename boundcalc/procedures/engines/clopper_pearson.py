@@ -11,7 +11,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from boundcalc.formula.special.binomial import Counts
+from boundcalc.formula.special.binomial import POINTS_AT_ONCE, Counts
 from boundcalc.formula.special.entropy import in_chunks
 from boundcalc.foundation.exact import EPSILON
 from boundcalc.foundation.matrices import Floats
@@ -33,7 +33,7 @@ def binomial_limits(successes: Floats, n: Floats, delta: float, upper: Floats) -
         outward = 2 * upper - 1
         return np.minimum((1 + outward * _ROUNDING) / (1 + np.exp(outward * log_odds)), 1)
 
-    return in_chunks(limits, successes, n, upper, size=512)
+    return in_chunks(limits, successes, n, upper, size=POINTS_AT_ONCE)
 
 
 def _lower_log_odds(hits: Floats, n: Floats, delta: float) -> Floats:

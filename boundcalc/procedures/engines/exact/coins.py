@@ -17,7 +17,7 @@ from typing import TypeVar
 import numpy as np
 from flint import arb, fmpq
 
-from boundcalc.formula.special.binomial import Counts, binomial_cdf_ball, binomial_tail_ball
+from boundcalc.formula.special.binomial import POINTS_AT_ONCE, Counts, binomial_cdf_ball, binomial_tail_ball
 from boundcalc.formula.special.entropy import in_chunks, kl_ball
 from boundcalc.formula.special.normal import normal_tail_ball
 from boundcalc.foundation.arguments import MIRROR, Side
@@ -303,5 +303,5 @@ def _log_total(tails: list[Counts]) -> Floats:
     columns = (
         np.concatenate(column) for column in zip(*(vars(tail).values() for tail in tails), strict=True)
     )
-    logs = in_chunks(lambda *fields: Counts(*fields).log_tail(), *columns, size=512)
+    logs = in_chunks(lambda *fields: Counts(*fields).log_tail(), *columns, size=POINTS_AT_ONCE)
     return np.logaddexp.reduce(logs.reshape(len(tails), -1))
