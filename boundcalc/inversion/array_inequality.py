@@ -57,7 +57,8 @@ class ArrayInequality:
             if counts and not self.domain.integer and any(call.rounds for call in special)
             else None
         )
-        self.is_continuous = not (self.has_steps or any(isinstance(call, Choice) for call in calls))
+        tested = (side for call in calls if isinstance(call, Choice) for side in call.args[:2])
+        self.is_continuous = not (self.has_steps or any(side.has(inverse.target) for side in tested))
 
     @classmethod
     def as_written(cls, inverse: Inverse, varying: Variables) -> ArrayInequality:
