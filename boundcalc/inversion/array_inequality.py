@@ -10,13 +10,17 @@ from typing import Self
 import numpy as np
 import sympy
 
+from boundcalc.formula.balls import BALLS
 from boundcalc.formula.evaluation import FloatProgram, SplitProgram
 from boundcalc.formula.floats import ROUNDING, FloatOrFloats, Tracked, margin
 from boundcalc.formula.nodes import SpecialFunction
+from boundcalc.formula.program import Program
 from boundcalc.formula.rewriting import hoisted, runnable
 from boundcalc.formula.spans import sign_of
 from boundcalc.formula.stable import Choice
+from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.columns import Mask
+from boundcalc.foundation.exact import Real
 from boundcalc.foundation.matrices import Floats
 from boundcalc.inversion.batch import Batch, Indices, Variables, part_of
 from boundcalc.inversion.inverse import Inverse
@@ -42,7 +46,7 @@ class ArrayInequality:
         self.sides = FloatProgram(moving, [inverse.target, *parts])
         tests = [runnable(guard, inequality.ranges) for guard in guards]
         self._fixed = SplitProgram([*parts.values(), *tests], inequality.symbols, varying)
-        self._part_count = len(parts)
+        self._moving, self._parts = moving, parts
         calls = {call for side in moving for call in side.atoms(sympy.Function)}
         special = {call for call in calls if isinstance(call, SpecialFunction)}
         self.has_steps = any(not call.continuous for call in special) or any(
@@ -70,6 +74,17 @@ class ArrayInequality:
         core, level, sense, guards = inverse.isolated
         return cls(inverse, varying, (level, core) if sense > 0 else (core, level), guards)
 
+    @cached_property
+    def _in_balls(self) -> tuple[Program, Program]:
+        parts = Program(list(self._parts.values()), self.inverse.inequality.symbols, BALLS)
+        return parts, Program(self._moving, [self.inverse.target, *self._parts], BALLS)
+
+    def gap_in_balls(self, values: Sequence[Real]) -> Callable[[Real], Real]:
+        """Left minus right at one point, as a function of the target, at the working precision."""
+        fixed, moving = self._in_balls
+        parts = fixed(*values)
+        return lambda x: BALLS.subtract(*moving(x, *parts))
+
     def on(self, batch: Batch) -> Callable[[Indices | slice], Points]:
         """A function that gives the comparison at any choice of the batch's points."""
         arguments = self._fixed.arguments(batch.floats)
@@ -78,10 +93,10 @@ class ArrayInequality:
             outputs = self._fixed.program.tracked(*(part_of(argument, chosen) for argument in arguments))
             count = len(range(batch.count)[chosen] if isinstance(chosen, slice) else chosen)
             applies = np.ones(count, bool)
-            for guard, error in outputs[self._part_count :]:
+            for guard, error in outputs[len(self._parts) :]:
                 applies &= (guard > 0) & (error < 0.5)
             low, high = part_of(batch.low, chosen), part_of(batch.high, chosen)
-            return Points(self, outputs[: self._part_count], applies, low, high)
+            return Points(self, outputs[: len(self._parts)], applies, low, high)
 
         return points
 

@@ -18,7 +18,7 @@ _LONGEST_STEP = 8.0
 _INSIDE = 1e-14
 _SECOND_STRIDE = 0.05  # a start that is not all but right is seldom near
 #: How roughly the points that a trend is fitted to are located.
-PILOT_WIDTH = 0.1
+PILOT_WIDTH = 0.05
 
 
 class Axis:

@@ -5,6 +5,7 @@ Each attempt is slower and surer than the one before, and sees only the points t
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 
 import numpy as np
@@ -15,6 +16,7 @@ from boundcalc.formula.floats import FloatOrFloats
 from boundcalc.foundation.columns import Mask
 from boundcalc.foundation.exact import exact
 from boundcalc.foundation.matrices import Floats
+from boundcalc.foundation.precision import working_precision
 from boundcalc.inversion.array_inequality import SMALLEST, ArrayInequality, Points, Staircase
 from boundcalc.inversion.array_roots import PILOT_WIDTH, Axis, Trend, bracketed, by_secant
 from boundcalc.inversion.batch import Attempt, Batch, Progress, point_at
@@ -98,7 +100,8 @@ def _proved(points: Points, edges: Floats, sense: int, tolerance: float) -> Prog
 
 def in_balls(comparison: ArrayInequality, batch: Batch, sense: int, estimates: Floats) -> Attempt:
     """Floats often find an edge that their error bounds cannot prove. Two rigorous tests can."""
-    inverse, judge = comparison.inverse, comparison.inverse.inequality.judge
+    inverse = comparison.inverse
+    holds = operator.lt if inverse.inequality.strict else operator.le
     grain = 2 * SMALLEST * (estimates != 0)  # subnormal floats lie further apart than the tolerance
     good = estimates + sense * grain
     bad = good - sense * (1 if inverse.domain.integer else 2 * (batch.tolerance * np.abs(good) + grain))
@@ -111,23 +114,22 @@ def in_balls(comparison: ArrayInequality, batch: Batch, sense: int, estimates: F
     )
 
     def is_edge(index: int) -> bool:
-        values = point_at(batch.values, index)
-        if may_underflow[index] and judge(inverse.at(values, fmpq(1, 2**1074)))[0]:
+        gap = comparison.gap_in_balls(point_at(batch.values, index))
+        if may_underflow[index] and holds(gap(fmpq(1, 2**1074)), 0):
             good[index] = SMALLEST
             return True
         # A float must hold both as the decimal that it prints and as its bits.
-        readings = {exact(x := float(good[index])), fmpq(*x.as_integer_ratio())}
-        here, there = (
-            inverse.at(values, (min if sense > 0 else max)(readings)),
-            inverse.at(values, exact(float(bad[index]))),
+        here = (min if sense > 0 else max)(exact(x := float(good[index])), fmpq(*x.as_integer_ratio()))
+        return bool(
+            is_inside[index] and holds(gap(here), 0) and gap(fmpq(*bad[index].as_integer_ratio())) > 0
         )
-        return bool(is_inside[index] and judge(here)[0] and judge(there)[1] > 0)
 
     def attempt(chunk: slice) -> Progress:
         settled = (is_inside | may_underflow)[chunk]
         for place in np.flatnonzero(settled).tolist():
             try:
-                settled[place] = is_edge(chunk.start + place)
+                with working_precision():
+                    settled[place] = is_edge(chunk.start + place)
             except BoundError:
                 settled[place] = False
         return Progress(good[chunk], settled)
