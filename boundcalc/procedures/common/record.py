@@ -22,8 +22,9 @@ _REMEDIES = {
     "groups": "It needs independent rows, so pass one for each group, chosen without looking at its scores.",
     "missing": 'Give each failed answer a value: the worst score, or a label such as "none".',
 }
-# These aliases are text, for type checkers. At run time, simpler types stand for them.
-_ALIASES = {"Pair": tuple, "Seed": int | None}
+# At run time, simpler types stand for these. The first two are text, for type checkers. The members of the
+# others depend on NumPy's version, and in some include bool, which would make an option a switch.
+_ALIASES = {"Pair": tuple, "Seed": int | None, "ArrayLike": list, "Data": list}
 _SHARED_HELP = {
     "bounds": "Range of every possible score. Booleans need none.",
     "delta": "Chance of being wrong: 0.05, 5% or 1/20.",
