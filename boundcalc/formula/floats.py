@@ -230,9 +230,8 @@ class _Tracking:
                 value = np.asarray(value, dtype=float)
                 lost = out_of_range(value)
                 if lost.any():
-                    is_exact = ((value == 0) & function.exact_zeros) | np.isinf(
-                        value
-                    ) & function.exact_infinities
+                    is_exact = (value == 0) & (function.exact_zeros | (error == 0))
+                    is_exact |= np.isinf(value) & function.exact_infinities
                     error = np.where(lost & ~is_exact, np.inf, error)
                 return value, _trusted(error)
 

@@ -226,3 +226,11 @@ def test_a_level_far_under_one_count_does_not_cancel(power):
     # A single success is all that matters, and h stays at the mean: the bound is n p/(n eps)^power.
     value = log_hinge_bound_and_gain(26, 3e-10, 1e-28, power)[0]
     assert value == pytest.approx(math.log(26e-28 / (26 * 3e-10) ** power), abs=1e-12)
+
+
+def test_a_hinge_just_past_a_change_of_its_best_count():
+    # For 15 fair coins, h = 7.5 and h = 8 tie at this eps, and beyond it h = 8 is better.
+    eps = 0.104736328125 * (1 + 3e-8)
+    above = sum(math.comb(15, k) * (k - 8) for k in range(9, 16)) / 2**15
+    expected = math.log(above / (15 * eps - 0.5))
+    assert log_hinge_bound_array(15, eps, 0.5, 1) == pytest.approx(expected, rel=1e-12)

@@ -253,3 +253,18 @@ def test_an_answer_past_where_floats_look_is_not_masked(digits):
     ).tolist()
     with mpmath.workdps(400):
         assert n == int(mpmath.ceil(mpmath.log(40) / 2 * 10 ** (2 * digits)))
+
+
+def test_the_log_of_a_hinge_that_is_cut_off_is_exactly_zero(solved_alone):
+    stepped = bc.define("stepped", value="2 + ceil(log(hinge_bound(n, eps, 0.3)))", quantity="mean_deviation")
+    assert stepped.solve("value", n=[5, 9], eps=0.01) == pytest.approx([2, 2])
+    assert not solved_alone
+
+
+@pytest.mark.parametrize(("total", "of"), [("0.1*n", lambda n: n / 10), ("sqrt(n)", np.sqrt)])
+def test_a_total_that_grows_with_n(total, of):
+    n = np.arange(30, 2000)
+    smooth = np.exp(-n * (rel_entr(of(n) / n, 0.2) + rel_entr(1 - of(n) / n, 0.8)))
+    least = n[np.minimum(smooth, np.e * binom.cdf(np.ceil(of(n)), n, 0.2)) > 0.05].max() + 1
+    bound = catalog.hoeffding_bentkus.given(total=total, delta=0.05)
+    assert bound.solve("n", eps=0.2) == bound.solve("n", eps=[0.2])[0] == least

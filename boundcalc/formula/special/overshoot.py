@@ -72,7 +72,8 @@ def _log_bound(n: Floats, eps: Floats, p: Floats, power: int) -> Floats:
         kept = total / (total + counts.hits * spare / ((counts.misses + 1) * mean))
         below = kept * (first + 1) if power == 1 else (second + 2 * first + 1) / (first + 1)
         low = np.where(counts.gap - 1 + below < level, np.maximum(low, offset - 1), low)
-        flat = np.abs(excess) < 1e-7 * reach  # the ratio is stationary, so this costs 1e-14
+        # The best count is about |excess| + 1 away, and each step to it gains excess/reach^2 of the ratio.
+        flat = np.abs(excess) * (np.abs(excess) + 1) < 1e-14 * reach * reach
         settled = flat | ~(high - low > 1)
         if (flat | (settled & (offset == high)) | np.isnan(excess)).all():
             break

@@ -95,8 +95,9 @@ def _log_hinge_tracked(n: Tracked, eps: Tracked, p: Tracked, power: int) -> Trac
         return None
     value, gain = overshoot.log_hinge_bound_and_gain(n[0], eps[0], p[0], power)
     error = 2e-12 + gain * (np.maximum(eps[1], p[1]) + 2e-16) / np.abs(value)
-    # The bound is cut off at 1. A log of 0 would be taken for an underflow, so a negligible one stands in.
-    return np.minimum(value, 1e-100), np.where((value > 0) & (value < 1e-9), np.inf, error)
+    # The bound is cut off at 1, so its log is exactly 0 where the ratio is beyond doubt above that.
+    is_cut = (value > 1e-9) & (error < 0.02)
+    return np.minimum(value, 0), np.where(is_cut, 0, np.where(value < 0, error, np.inf))
 
 
 class HingeBound(_Probability):
