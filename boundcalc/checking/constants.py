@@ -15,9 +15,8 @@ from boundcalc.checking.points import Point, example_values, point_at
 from boundcalc.errors import BoundError
 from boundcalc.formula.symbols import names_within
 from boundcalc.foundation.arguments import read_side
-from boundcalc.foundation.exact import nearest_float
+from boundcalc.foundation.matrices import Floats
 from boundcalc.theorems.bound import Relation
-from boundcalc.theorems.inputs import read_number
 from boundcalc.theorems.parameters import LOG_NAMES
 from boundcalc.theorems.statement import Statement
 
@@ -65,29 +64,48 @@ def proved_value(claim: Relation, name: str, values: list[float], others: Mappin
         bound = derive(Quantity.of(claim), side=read_side(claim.side))
     except BoundError:
         return None
-    known = {key: value for key, value in others.items() if key in claim.parameters.keys() - {"eps", name}}
-    grid: dict[str, Any] = {"delta": _DELTAS[:, None]}
-    grid |= {"n": np.array(_SIZES)} if "n" in claim.parameters else {}
-    grid |= known
+    usable = {*claim.parameters, "log_delta"} - {"eps", name}
+    grid: dict[str, Any] = {"n": np.array(_SIZES)} if "n" in claim.parameters else {}
+    grid |= {key: value for key, value in others.items() if key in usable}
 
-    def is_implied(value: float) -> bool:
-        point: dict[str, Any] = at | {name: value}
-        claimed = claim.solve("delta", errors="mask", **point)
-        return bool(np.ma.count(claimed) and np.ma.filled(proved <= claimed * (1 + 1e-8), True).all())
+    def claimed(target: str, value: float) -> Floats:
+        """Infinite where the conjecture says nothing."""
+        point: dict[str, Any] = grid | {name: value}
+        return np.ma.filled(claim.solve(target, errors="mask", **point), np.inf)
+
+    def strongest(target: str, proved: Floats) -> int:
+        def is_implied(value: float) -> bool:
+            figures = claimed(target, value)
+            return bool(np.isfinite(figures).any() and (proved <= figures * (1 + 1e-8)).all())
+
+        return bisect_left(values, True, key=is_implied)
+
+    def derived(target: str, otherwise: float, **more: Any) -> Floats:
+        return np.ma.filled(bound.solve(target, errors="mask", **grid, **more), otherwise)
 
     try:
-        # A tail may drop to 0 at the largest possible error, so the two are compared just below each level.
-        levels = np.ma.filled(bound.solve("eps", errors="mask", **grid), _FAR_LEVEL) * (1 - 1e-8)
-        at: dict[str, Any] = {key: each for key, each in grid.items() if key != "delta"} | {"eps": levels}
-        proved = (
-            nearest_float(read_number(known["delta"], "delta", claim.parameters["delta"]))
-            if "delta" in known
-            else np.ma.filled(bound.solve("delta", errors="mask", **at), 1)
-        )
-        index = bisect_left(values, True, key=is_implied)
+        if grid.keys() & {"delta", "log_delta"}:
+            index = strongest("eps", derived("eps", _FAR_LEVEL))
+        else:
+            # A tail may drop to 0 at the largest possible error, so tails are compared just below each level.
+            grid["eps"] = derived("eps", _FAR_LEVEL, delta=_DELTAS[:, None]) * (1 - 1e-8)
+            index = strongest("delta", tails := derived("delta", 1))
+            # The two may come closest at a corner between levels, where one route takes over from another.
+            for _ in range(2):
+                figures = claimed("delta", values[min(index, len(values) - 1)])
+                ratios = np.where(figures < 1, tails / np.maximum(figures, 1e-300), 0)
+                grid["eps"] = _around_worst(grid["eps"], ratios)
+                index = max(index, strongest("delta", tails := derived("delta", 1)))
     except BoundError:
         return None
     return values[index] if index < len(values) else None
+
+
+def _around_worst(levels: Floats, ratios: Floats) -> Floats:
+    """In each column, finer levels on both sides of the one with the greatest ratio."""
+    worst, columns = ratios.argmax(axis=0), np.arange(levels.shape[1])
+    below, above = (levels[np.clip(worst + step, 0, len(levels) - 1), columns] for step in (-1, 1))
+    return np.linspace(below, above, 33)
 
 
 @dataclass(kw_only=True)

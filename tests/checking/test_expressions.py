@@ -130,3 +130,16 @@ def test_further_trials_do_not_reuse_the_draws_that_chose_their_number(monkeypat
     first, *later = (each for each in simulated if each.case.label == report.scenario)
     again = [each.runner for each in later if each.trials > first.trials]
     assert report.verdict == "held" and again and len({first.runner, *again}) == len(again) + 1
+
+
+@pytest.mark.parametrize("fixed", [{"delta": 0.05}, {"log_delta": math.log(0.05)}], ids=str)
+def test_a_constant_is_proved_for_a_formula_without_delta(fixed):
+    best = bc.falsify(X.mean().conjecture(eps="c/sqrt(n)"), n=40, **fixed).constant
+    assert best.unrefuted <= best.proved <= 1.36  # Hoeffding's is sqrt(log(40)/2)
+
+
+def test_the_proved_constant_holds_where_one_route_takes_over_from_another():
+    claim = X.mean().conjecture(delta="c/(n*eps**2)**1.5")
+    proved, eps = bc.falsify(claim, n=100).constant.proved, np.linspace(0.03, 0.2, 300)
+    derived = bc.derive(X.mean()).solve("delta", n=100, eps=eps)
+    assert 0.98 < (derived / np.minimum(proved / (100 * eps**2) ** 1.5, 1))[eps > 0.06].max() <= 1
