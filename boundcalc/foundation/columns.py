@@ -13,6 +13,7 @@ from collections.abc import Iterator, Mapping, Set, Sized, ValuesView
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,8 +47,10 @@ class Numbers:
         return self.values
 
 
-def read_numbers(data: Any, name: str) -> Numbers:
+def read_numbers(data: Any, name: str, *, exact: bool = False) -> Numbers:
     """A number, column, table or array of any shape. An array is not copied. Infinities pass.
+
+    With `exact`, decimals and integers that floats would round stay as Python's own objects.
 
     >>> read_numbers([True, None, False], "scores").complete()
     Traceback (most recent call last):
@@ -56,7 +59,7 @@ def read_numbers(data: Any, name: str) -> Numbers:
     if type(data) in (np.ndarray, float, bool) and (values := np.asarray(data)).dtype.kind in "biuf":
         missing, names = None, None
     else:
-        values, missing = _numeric_cells(in_order(data, name, "numbers"), name)
+        values, missing = _numeric_cells(in_order(data, name, "numbers"), name, exact)
         names = data.index if is_from(data, "pandas", "Series") else column_names(data)
     if values.dtype.kind == "f" and values.size and math.isnan(values.min()):
         missing = np.isnan(values) if missing is None else missing | np.isnan(values)
@@ -181,6 +184,8 @@ def cells_of(data: Any) -> _Cells:
             zero = False if types.is_boolean(data.type) else 0
             return np.asarray(data.fill_null(zero)), np.asarray(data.is_null())
     elif is_from(data, "polars", "Series"):
+        if _is_too_wide(data.dtype):
+            return np.fromiter(data.to_list(), object), None
         if data.has_nulls() and (data.dtype.is_numeric() or data.dtype.to_python() is bool):
             return data.fill_null(strategy="zero").to_numpy(), data.is_null().to_numpy()
     elif is_from(data, "pandas", "Series", "Index") and not isinstance(data.dtype, np.dtype):
@@ -191,6 +196,11 @@ def cells_of(data: Any) -> _Cells:
         if hasattr(data.array, "__arrow_array__") and hasattr(data.dtype, "pyarrow_dtype"):
             return cells_of(data.array.__arrow_array__())
     return np.asarray(data), None
+
+
+def _is_too_wide(polars_type: object) -> bool:
+    """Whether it holds integers of 128 bits, at any depth. NumPy has no such type."""
+    return "Int128" in str(polars_type)
 
 
 def _uniform_frame(data: Any) -> NDArray[Any] | None:
@@ -204,20 +214,21 @@ def _uniform_frame(data: Any) -> NDArray[Any] | None:
     [only] = types
     if not is_pandas:
         is_plain = only.to_python() in (bool, int, float) and not any(data.null_count().row(0))
-        return data.to_numpy() if is_plain else None
+        return data.to_numpy() if is_plain and not _is_too_wide(only) else None
     if isinstance(plain := getattr(only, "numpy_dtype", only), np.dtype) and plain.kind in "biuf":
         with suppress(TypeError, ValueError):  # how pandas refuses a null
             return data.to_numpy(plain)
     return None
 
 
-def _numeric_cells(data: Any, name: str) -> _Cells:
+def _numeric_cells(data: Any, name: str, exact: bool) -> _Cells:
+    cells_in = partial(_numeric_cells, exact=exact)
     try:
         if (whole := _uniform_frame(data)) is not None:
             return whole, None
         if columns := table_columns(data):
             labels = (f"{name}[{quoted(each)}]" for each in column_names(data))
-            values, missing = _stacked(list(map(_numeric_cells, columns, labels)))
+            values, missing = _stacked(list(map(cells_in, columns, labels)), exact)
             return values.T, None if missing is None else missing.T
         if isinstance(data, list | tuple):
             kinds = set(map(type, data))
@@ -225,7 +236,7 @@ def _numeric_cells(data: Any, name: str) -> _Cells:
                 return np.fromiter(data, kinds.pop(), len(data)), None
             if any(issubclass(kind, Sized) and kind not in (list, tuple, str, np.ndarray) for kind in kinds):
                 rows = {f"{name}[{i}]": row for i, row in enumerate(data)}
-                return _stacked(list(map(_numeric_cells, aligned(rows), rows)))
+                return _stacked(list(map(cells_in, aligned(rows), rows)), exact)
         values, missing = cells_of(data)
     except ValueError as error:
         if isinstance(error, BoundError):
@@ -242,11 +253,11 @@ def _numeric_cells(data: Any, name: str) -> _Cells:
         and cells.size
         and all(isinstance(cell, list | np.ndarray) and np.ndim(cell) for cell in cells)
     ):
-        return _numeric_cells(cells.tolist(), name)
-    return _from_objects(cells, missing, name)
+        return cells_in(cells.tolist(), name)
+    return _from_objects(cells, missing, name, exact)
 
 
-def _from_objects(cells: NDArray[Any], missing: Mask | None, name: str) -> _Cells:
+def _from_objects(cells: NDArray[Any], missing: Mask | None, name: str, exact: bool) -> _Cells:
     nulls = nulls_among(cells.ravel().tolist()).reshape(cells.shape)
     missing = nulls if missing is None else nulls | missing
     kinds = set(map(type, cells[~missing]))
@@ -256,6 +267,8 @@ def _from_objects(cells: NDArray[Any], missing: Mask | None, name: str) -> _Cell
             raise BoundError(
                 f"{first_cell(name, wrong)} is {quoted(cells[wrong][0])}, which is not a number."
             )
+    if exact and not kinds <= {bool, np.bool_, float}:
+        return np.where(missing, 0, cells), missing
     try:
         return np.where(missing, False, cells).astype(bool if kinds <= {bool, np.bool_} else float), missing
     except OverflowError:
@@ -266,8 +279,10 @@ def _is_real_constant(cell: Any) -> bool:
     return is_from(cell, "sympy", "Expr") and bool(cell.is_number and cell.is_real)
 
 
-def _stacked(parts: list[_Cells]) -> _Cells:
+def _stacked(parts: list[_Cells], exact: bool) -> _Cells:
     values = np.stack([part for part, _ in parts])
+    if exact and values.dtype.kind == "f" and (np.abs(values) >= 2.0**53).any():
+        values = np.stack([part.astype(object) for part, _ in parts])
     if not any(mask is not None and mask.any() for _, mask in parts):
         return values, None
     return values, np.stack([np.zeros(part.shape, bool) if mask is None else mask for part, mask in parts])

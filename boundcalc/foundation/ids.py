@@ -137,7 +137,7 @@ def _tidied(ids: Ids, name: str, sort_text: bool) -> Ids:
     try:
         order = sorted(range(len(distinct)), key=distinct.__getitem__)
     except TypeError:
-        order = sorted(range(len(distinct)), key=lambda at: str(distinct[at]))
+        order = sorted(range(len(distinct)), key=lambda at: (str(distinct[at]), repr(distinct[at])))
     return Ids(np.argsort(order)[ids.codes], [distinct[at] for at in order], ids.notes)
 
 

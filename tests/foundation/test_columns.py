@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -124,3 +126,26 @@ def test_a_column_that_broadcasts_against_a_frame_follows_its_columns():
 def test_a_plain_column_beside_two_orders_is_refused():
     with pytest.raises(BoundError, match="groups has none"):
         aligned({"first": TABLE.id, "second": TABLE.id[::-1], "groups": [1, 1, 2, 2]})
+
+
+def test_integers_of_128_bits():
+    column = pl.Series([2**70, 2**70 + 1, None], dtype=pl.Int128)
+    assert read_ids(column[:2], "groups", 2).distinct == [2**70, 2**70 + 1]
+    assert read_numbers(column, "scores").missing.tolist() == [False, False, True]
+    assert read_numbers(column[:2].to_frame(), "scores").values.tolist() == [[2.0**70], [2.0**70]]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        pl.Series([2**53 + 1], dtype=pl.Int128),
+        pa.array([Decimal(2**53 + 1)]),
+        pd.DataFrame({"whole": [2**53 + 1], "real": [0.5]}),
+    ],
+)
+def test_exact_numbers_are_not_rounded_to_floats(data):
+    assert int(read_numbers(data, "n", exact=True).values.flat[0]) == 2**53 + 1
+
+
+def test_ids_that_print_alike_are_sorted_whatever_their_order():
+    assert read_ids([1.5, "1.5"], "groups", 2).distinct == read_ids(["1.5", 1.5], "groups", 2).distinct
