@@ -34,7 +34,9 @@ def is_formula(value: object) -> bool:
 
 
 def is_array(value: Any) -> bool:
-    return isinstance(value, list | tuple | range) or (hasattr(value, "__array__") and np.ndim(value) > 0)
+    if not hasattr(value, "__array__"):
+        return isinstance(value, list | tuple | range)
+    return len(np.shape(value)) > 0
 
 
 class CheckedArray(NamedTuple):
@@ -101,7 +103,7 @@ def _with_mask(values: Any, name: str, masking: bool) -> tuple[Any, Any]:
         is_plain = isinstance(values, range) or getattr(values, "dtype", None) is np.dtype(object)
     if is_plain:  # these may hold integers and fractions that no float can
         return _as_array(values, name), np.False_
-    column = read_numbers(values, name)
+    column = read_numbers(values, name, exact=True)
     if not masking:
         column.complete('Give it a value, or pass errors="mask".')
     return column.values, np.False_ if column.missing is None else column.missing

@@ -1,9 +1,12 @@
 """Each way of settling an array gives the scalar path's answers, and leaves it few points."""
 
 import math
+from decimal import Decimal
 
 import mpmath
 import numpy as np
+import polars as pl
+import pyarrow as pa
 import pytest
 import sympy
 from scipy.special import rel_entr
@@ -268,3 +271,10 @@ def test_a_total_that_grows_with_n(total, of):
     least = n[np.minimum(smooth, np.e * binom.cdf(np.ceil(of(n)), n, 0.2)) > 0.05].max() + 1
     bound = catalog.hoeffding_bentkus.given(total=total, delta=0.05)
     assert bound.solve("n", eps=0.2) == bound.solve("n", eps=[0.2])[0] == least
+
+
+def test_columns_mean_what_was_typed():
+    # 0.9**3 is 0.729, which is just too much.
+    delta = pa.array([Decimal("0.72899999999999999999")])
+    size = pl.Series([1], dtype=pl.Int128)
+    assert catalog.realizable_finite.solve("n", size=size, eps=0.1, delta=delta).tolist() == [4]
