@@ -163,3 +163,11 @@ def test_the_figures_of_an_interval_are_rounded_outwards(ax):
     result = bc.interval(successes=13, n=41)
     low, _, high = (float(text.get_text()) for text in bc.plot(result, ax=ax).texts)
     assert low <= result.low and result.high <= high < result.high + 0.01
+
+
+def test_a_fixed_plan_is_drawn_beside_its_other_sizes(ax):
+    plan = bc.plan_interval(eps=0.05, delta=0.05, binary=True, mean=(0.9, 1))
+    assert [bar.get_width() for bar in bc.plot(plan, ax=ax).patches] == [plan.n, plan.any_data_n]
+    ax.clear()
+    plan = bc.plan_target(target=0.5, expected=0.6, delta=0.05, power=0.8, binary=True)
+    assert [bar.get_width() for bar in bc.plot(plan, ax=ax).patches] == [plan.n, plan.normal_n, plan.floor]

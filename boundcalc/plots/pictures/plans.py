@@ -9,6 +9,8 @@ import numpy as np
 
 from boundcalc.foundation.wording import rounded_up
 from boundcalc.plots.style import BLUE, GREEN, GREY, label, name_rows, picture_of, scale_for
+from boundcalc.procedures.plan_interval import IntervalPlan
+from boundcalc.procedures.planning.decisions import PowerPlan
 from boundcalc.procedures.planning.results import Plan
 
 if TYPE_CHECKING:
@@ -36,6 +38,25 @@ def draw_plan(axes: Axes, plan: Plan) -> None:
         "delta": "delta: failure probability",
     }
     label(axes, f"Every method that applies\n{known}, side: {plan.side}", meaning[plan.target], "")
+
+
+@picture_of(IntervalPlan)
+@picture_of(PowerPlan)
+def draw_fixed_plan(axes: Axes, plan: IntervalPlan | PowerPlan) -> None:
+    """Its size beside the floor, and the other sizes that it reports."""
+    rows = [("this plan" if plan.proved else "this plan (estimated)", plan.n, GREEN)]
+    if plan.rests_on_preprint:
+        rows.append(("by refereed theorems", int(plan.refereed), BLUE))
+    if isinstance(plan, PowerPlan):
+        rows.append(("normal (no guarantee)", plan.normal_n, "white"))
+    elif plan.n < plan.any_data_n:
+        rows.append(("on any data", plan.any_data_n, BLUE))
+    if plan.floor:
+        rows.append(("floor for any method", plan.floor, GREY))
+    names, sizes, colours = zip(*rows, strict=True)
+    draw_figures(axes, names, sizes, colours)
+    aim = f"power = {plan.power:g}" if isinstance(plan, PowerPlan) else f"eps = {plan.eps:g}"
+    label(axes, f"Plan of a fixed size\n{aim}, delta = {plan.delta:g}", "n: examples needed", "")
 
 
 def draw_figures(axes: Axes, names: Sequence[str], values: Sequence[float], colours: Sequence[str]) -> None:
