@@ -143,8 +143,10 @@ def _log1p(a: Span) -> Span:
 
 
 def _log_add_exp(a: Span, b: Span) -> Span:
-    top = _largest(a, b).value
-    return sloped((top[0], iv.add(top, (0.7, 0.7))[1]), iv.hull(a.slope, b.slope))
+    """It rises with both, and exceeds the larger by log(1 + exp(smaller - larger))."""
+    top, lower = _largest(a, b).value, min(a.value[1], b.value[1])
+    drop = iv.add((lower, lower), (-top[1], -top[1])) if math.isfinite(lower - top[1]) else ZERO
+    return sloped((top[0], iv.add(top, iv.log(iv.add(ONE, iv.exp(drop))))[1]), iv.hull(a.slope, b.slope))
 
 
 def _negated(a: Span) -> Span:

@@ -16,10 +16,13 @@ from boundcalc.formula.special.tail_functions import BinomialCdf, BinomialTail, 
 from boundcalc.foundation.domains import Domain
 from boundcalc.foundation.exact import Real, midpoint
 from boundcalc.foundation.precision import working_precision
+from boundcalc.inversion.array_scan import BlockScan
+from boundcalc.inversion.batch import Batch
 from boundcalc.inversion.bracketing import Search
 from boundcalc.inversion.inverse import Inverse
 
 _MAX_PIECES = 400
+_BLOCKS_AFTER = 24
 #: After so many pieces, a run of integers that is this short is scanned and not split again.
 _SCAN_AFTER, _SHORT_RUN = 60, 1024
 _MAX_SCAN = 1_000_000
@@ -46,10 +49,16 @@ def failure_beyond(
     """
     sense, domain = search.sense, search.domain
     pieces = [(start, domain.high if sense > 0 else domain.low, False)]  # the near end is known to hold
+    may_scan = domain.integer
     for count in range(_MAX_PIECES):
         if not pieces:
             return None
         near, far, far_holds = pieces.pop()
+        # Pieces are taken from the far end, so all that is left lies between `start` and `far`.
+        if may_scan and count >= _BLOCKS_AFTER and far is not None and max(abs(start), abs(far)) < 2**52:
+            may_scan = False
+            if _holds_in_blocks(inverse, values, *sorted((float(start), float(far)))):
+                return None
         if far is not None and abs(far - near) <= domain.integer and (far_holds or far == near):
             continue
         ends = intervals.around(near), (sense * math.inf,) * 2 if far is None else intervals.around(far)
@@ -58,7 +67,7 @@ def failure_beyond(
         direction = intervals.sign(gap.slope)
         if gap.value[1] < 0 or direction in (0, -sense) or (direction == sense and far_holds):
             continue
-        if inverse.holds_despite_steps(piece, ends[0], sense):
+        if inverse.holds_when_relaxed(piece, ends[0], sense):
             continue
         if domain.integer and count > _SCAN_AFTER and far is not None and abs(far - near) <= _SHORT_RUN:
             low, high = sorted((near, far))
@@ -76,6 +85,15 @@ def failure_beyond(
         f"The bound holds at one value of {inverse.target}, but is not monotone in it, and could not be "
         "proved to keep holding beyond. Declare the parameter's effect, or give the formula an envelope."
     )
+
+
+def _holds_in_blocks(inverse: Inverse, values: Sequence[Real], low: float, high: float) -> bool:
+    """Floats clear a run of integers in far fewer steps than intervals, and know every special function."""
+    if low < 1 or not (scan := inverse.compiled_for(BlockScan, ())).has_blocks:
+        return False
+    with np.errstate(all="ignore"):
+        found = scan.below(Batch(values, low, high, 1), np.array([high]), stride=0.02)(slice(1))
+    return bool(np.all(found.settled & (found.values == low)))
 
 
 def _between(near: fmpq, far: fmpq | None, sense: int, integer: bool) -> fmpq:

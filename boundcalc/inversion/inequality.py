@@ -15,10 +15,11 @@ from boundcalc.formula import intervals, printing
 from boundcalc.formula.balls import BALLS
 from boundcalc.formula.construction import substitute
 from boundcalc.formula.evaluation import SplitProgram, precisions
-from boundcalc.formula.nodes import Ranges, SpecialFunction, rational
+from boundcalc.formula.named import NamedBinder
+from boundcalc.formula.nodes import Binder, Ranges, SpecialFunction, rational
 from boundcalc.formula.program import Program
 from boundcalc.formula.rewriting import is_exponential, lowered, runnable
-from boundcalc.formula.spans import sign_of
+from boundcalc.formula.spans import direction_of, sign_of, span
 from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.domains import Domain
 from boundcalc.foundation.exact import Real, show
@@ -46,6 +47,12 @@ def range_of(domain: Domain) -> intervals.Range:
     """A float range that holds the domain."""
     low = domain.ends[0] if domain.low is None else intervals.around(domain.low)[0]
     return low, domain.ends[1] if domain.high is None else intervals.around(domain.high)[1]
+
+
+def branches_of(formula: sympy.Expr) -> list[sympy.Expr]:
+    """The formulas of which it is the least."""
+    is_least = isinstance(formula, sympy.Min)
+    return [each for part in formula.args for each in branches_of(part)] if is_least else [formula]
 
 
 @dataclass(frozen=True)
@@ -86,6 +93,20 @@ class Inequality:
     @cached_property
     def smoothed(self) -> Inequality:
         return replace(self, left=self.envelope, envelope=None)
+
+    @cached_property
+    def branches(self) -> tuple[Inequality, ...]:
+        """If the left side is a positive multiple of a least, one for each part. Any of them implies this."""
+        factors = sympy.Mul.make_args(self.left)
+        least = next((factor for factor in factors if isinstance(factor, sympy.Min)), None)
+        rest = sympy.Mul(*(factor for factor in factors if factor is not least))
+        if least is None or sign_of(rest, self.ranges) != 1:
+            return ()
+        return tuple(_direct(replace(self, left=rest * each)) for each in branches_of(least))
+
+    @cached_property
+    def is_elementary(self) -> bool:
+        return not self.left.has(SpecialFunction, Binder)
 
     @cached_property
     def sides(self) -> tuple[sympy.Expr, sympy.Expr]:
@@ -169,3 +190,16 @@ class Inequality:
             condition = f"{printing.text(self.left)} {sign} {printing.text(self.right)}"
         given = [f"{s.name} = {show(v)}" for s, v in zip(self.symbols, values, strict=True) if s in self.used]
         return BoundError(f"The theorem requires {condition}; got {', '.join(given)}.")
+
+
+def _direct(branch: Inequality) -> Inequality:
+    """A root is under a value just if its falling body is under its level there, which needs no search."""
+    factor, root = branch.left.as_independent(NamedBinder, as_Add=False)
+    if not isinstance(root, NamedBinder) or root.spelling != "least":
+        return branch
+    (body, x, level, low, high), value = root.args, branch.right / factor
+    least, most = span(value, branch.ranges).value
+    falls = direction_of(body, {**branch.ranges, x: (float(low), float(high))}, x) == -1
+    if falls and sign_of(factor, branch.ranges) == 1 and low <= least and most <= high:
+        return replace(branch, left=substitute(body, {x: value}), right=level)
+    return branch

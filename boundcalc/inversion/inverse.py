@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from enum import Enum, auto
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -18,8 +18,9 @@ from boundcalc.formula.intervals import Range, Span
 from boundcalc.formula.nodes import Binder, SpecialFunction
 from boundcalc.formula.program import Program
 from boundcalc.formula.rewriting import runnable, stabilised, transformed
-from boundcalc.formula.spans import direction_of, sign_of, span
+from boundcalc.formula.spans import sign_of, span
 from boundcalc.foundation.caching import cached_property
+from boundcalc.inversion.batch import Variables
 from boundcalc.inversion.inequality import Expectation, Inequality
 from boundcalc.inversion.peeling import Isolated, isolate
 
@@ -48,8 +49,13 @@ class Inverse:
         self.domain = inequality.domains[self.position][1]
         #: Conditions that the target plays no part in.
         self.premises = [r for r in inequality.requirements if target not in r.used]
-        #: Compiled array programs, by purpose and by which symbols vary.
-        self.compiled: dict[Hashable, Any] = {}
+        self._compiled: dict[Hashable, Any] = {}
+
+    def compiled_for(self, build: Callable[[Inverse, Variables], _Value], varying: Variables) -> _Value:
+        """An array program, built once for each choice of the symbols that vary."""
+        if (build, varying) not in self._compiled:
+            self._compiled[build, varying] = build(self, varying)
+        return self._compiled[build, varying]
 
     @cached_property
     def limits(self) -> list[Inverse]:
@@ -120,13 +126,22 @@ class Inverse:
 
         return transformed(self.gap, relax), offsets
 
-    def holds_despite_steps(self, box: Sequence[Range], near: Range, sense: int) -> bool:
-        """Whether, however its steps round, the inequality holds at one end of a box and only gets easier."""
-        gap, offsets = self._gap_without_steps
-        ranges = dict(zip(self.inequality.symbols, box, strict=True)) | offsets
-        if not offsets or direction_of(gap, ranges, self.target) not in (0, -sense):
-            return False
-        return span(gap, ranges | {self.target: near}).value[1] < 0
+    @cached_property
+    def _larger_gaps(self) -> list[tuple[sympy.Expr, dict[sympy.Symbol, Range]]]:
+        """Simpler gaps, each of which proves the inequality where it is negative; with their offsets."""
+        branches = sorted(self.inequality.branches, key=lambda branch: not branch.is_elementary)
+        relaxed = [self._gap_without_steps] if self._gap_without_steps[1] else []
+        return relaxed + [inverse_of(branch, self.target)._gap_without_steps for branch in branches]
+
+    def holds_when_relaxed(self, box: Sequence[Range], near: Range, sense: int) -> bool:
+        """Whether one branch, or the whole however its steps round, holds from `near` across a box."""
+        for gap, offsets in self._larger_gaps:
+            ranges = dict(zip(self.inequality.symbols, box, strict=True)) | offsets
+            if span(gap, ranges | {self.target: near}).value[1] < 0:
+                over = span(gap, ranges, self.target)
+                if over.value[1] < 0 or intervals.sign(over.slope) in (0, -sense):
+                    return True
+        return False
 
     def sense_over(self, box: Sequence[Range]) -> int | None:
         direction = intervals.sign(self.gap_over(box).slope)

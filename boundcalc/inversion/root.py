@@ -24,10 +24,12 @@ from boundcalc.formula.spans import sign_of, sloped
 from boundcalc.formula.stable import written_out
 from boundcalc.formula.symbols import bound_variable
 from boundcalc.foundation.caching import cached_property
+from boundcalc.foundation.columns import Mask
 from boundcalc.foundation.domains import Domain
 from boundcalc.foundation.exact import Real, exact
 from boundcalc.foundation.matrices import Floats
-from boundcalc.inversion.batch import InputColumn
+from boundcalc.inversion.array_closed_form import ClosedForm
+from boundcalc.inversion.batch import Batch, InputColumn
 from boundcalc.inversion.inequality import Expectation, Inequality, range_of
 from boundcalc.inversion.inverse import Dependence, Inverse, inverse_of
 from boundcalc.inversion.lambert import lambert_solution
@@ -36,6 +38,8 @@ from boundcalc.inversion.sweep import solve_sweep
 
 # A root inside a formula must leave most of the allowed error to the rest of it.
 _NESTED_TOLERANCE = 3e-11
+# A closed form mostly does better, which a formula that magnifies errors needs, as a median of runs does.
+_SHARP_TOLERANCE = 1e-12
 
 
 def solution(inverse: Inverse, *, everywhere: bool = False) -> sympy.Expr:
@@ -91,6 +95,7 @@ class Root(NamedBinder):
         )
         function = routine("Solved", ball=solver.ball, array=solver.array, tracked=solver.tracked)
         function.directions, function.image = (None,) * len(others), range_of(domains[0][1])
+        function.exact_infinities = True  # the sweep gives one only where it has proved that there is no root
         return function(*others, evaluate=False)
 
     def span(self, of: Callable[..., Span]) -> Span:
@@ -162,14 +167,25 @@ class _Solver:
         columns = [
             _column(np.broadcast_to(v, shape)[sound], np.broadcast_to(e, shape)[sound]) for v, e in values
         ]
-        result = np.full(shape, np.nan)
+        result, error = np.full(shape, np.nan), np.full(shape, 1.5 * _NESTED_TOLERANCE)
         if count := int(sound.sum()):
-            sweep = solve_sweep(self._inverse, [fmpq(0), *columns], count, _NESTED_TOLERANCE)
-            sweep.values[sweep.unreachable], sweep.values[sweep.refused] = self._sense * np.inf, np.nan
-            result[sound] = sweep.values
-        # The sweep rounds outward; centring the value halves the error that it carries from here on.
-        error = 1.5 * _NESTED_TOLERANCE
-        return result - self._sense * np.abs(result) * error, error
+            batch = Batch([fmpq(0), *columns], *self._inverse.domain.ends, count, _SHARP_TOLERANCE)
+            found, is_sharp = self._in_closed_form(batch)
+            if (rest := batch.where(~is_sharp)).count:
+                sweep = solve_sweep(self._inverse, rest.values, rest.count, _NESTED_TOLERANCE)
+                sweep.values[sweep.unreachable], sweep.values[sweep.refused] = self._sense * np.inf, np.nan
+                found[~is_sharp] = sweep.values
+            result[sound], error[sound] = found, 1.5 * np.where(is_sharp, _SHARP_TOLERANCE, _NESTED_TOLERANCE)
+        # Both round outward; centring the value halves the error that it carries from here on.
+        return result * (1 - self._sense * np.sign(result) * error), error
+
+    def _in_closed_form(self, batch: Batch) -> tuple[Floats, Mask]:
+        values, settled = np.full(batch.count, np.nan), np.zeros(batch.count, bool)
+        if self._plain is not None:
+            form = self._inverse.compiled_for(ClosedForm, self._inverse.inequality.symbols[1:])
+            with np.errstate(all="ignore"):
+                values[:], settled[:], _ = form.prepared(batch)(slice(None))
+        return values, settled
 
 
 def _column(floats: Floats, errors: Floats) -> InputColumn:

@@ -218,7 +218,7 @@ class Sweep:
     def _prove_beyond(self, batch: Batch, sense: int, shape: Dependence) -> None:
         """An edge is the answer only if the inequality keeps holding beyond it."""
         inverse = self._inverse
-        can_scan = inverse.domain.integer and sense > 0 and self._compiled(BlockScan).has_blocks
+        can_scan = inverse.domain.integer and self._compiled(BlockScan).has_blocks
         has_edge = self.is_settled.copy()
         unproved = has_edge[batch.positions]
         if (
@@ -231,15 +231,28 @@ class Sweep:
             senses = self._compiled(BoxProof).senses(group, *beyond, fewest=2000 if can_scan else 2)
             self.is_settled[group.positions] = senses == sense
         if can_scan and (group := self._remaining(batch)).count:
-            edges = np.where(has_edge[group.positions], self.values[group.positions], group.low)
-            self._scan_from_afar(replace(group, low=edges))
+            edges = np.where(has_edge[group.positions], self.values[group.positions], np.nan)
+            if sense > 0:
+                self._scan_from_afar(replace(group, low=np.fmax(edges, group.low)))
+            else:
+                self._scan_under(group, edges)
+
+    def _scan_under(self, batch: Batch, edges: Floats) -> None:
+        """A greatest value is the answer if no integer under it fails."""
+        self._run(self._compiled(BlockScan).below(batch, edges, stride=0.02), batch, -1)
+        self.is_settled[batch.positions] &= self.values[batch.positions] == batch.low
+        self.values[batch.positions] = edges
 
     def _scan_from_afar(self, batch: Batch) -> None:
-        """Beyond the start of the scan, the formula must be proved or declared to be monotone."""
+        """Beyond the start of the scan, it must be proved to hold, or be known to be monotone."""
         starts = np.minimum(np.clip(1024 * batch.low, _SCAN_FROM, 2.0**52), batch.high)
-        if not self._inverse.expected.declared:
+        if not (self._inverse.expected.declared or self._holds_from(batch, float(starts.min()))):
             starts[self._compiled(BoxProof).senses(batch, starts, batch.high, fewest=2) != 1] = np.nan
         self._run(self._compiled(BlockScan).below(batch, starts, stride=math.log(_SCAN_FROM)), batch, 1)
+
+    def _holds_from(self, batch: Batch, start: float) -> bool:
+        box = self._box(replace(batch, low=scalar(start)))
+        return self._inverse.holds_when_relaxed(box, (start, start), 1)
 
     def _scan_from_envelope(self, batch: Batch) -> None:
         assert self._inverse.enveloped is not None
@@ -264,9 +277,7 @@ class Sweep:
         return batch.where(self.pending[batch.positions])
 
     def _compiled(self, build: Callable[[Inverse, Variables], _Compiled]) -> _Compiled:
-        if (build, self._varying) not in self._inverse.compiled:
-            self._inverse.compiled[build, self._varying] = build(self._inverse, self._varying)
-        return self._inverse.compiled[build, self._varying]
+        return self._inverse.compiled_for(build, self._varying)
 
     def _range(self, batch: Batch) -> tuple[Floats, Floats]:
         """Per point, floats that enclose the range of the target, whose ends were rounded inward."""

@@ -16,11 +16,11 @@ from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.display import Block, Math, Sheet, Table
 from boundcalc.foundation.result import Result, plain
 from boundcalc.foundation.wording import alternatives, counted, rounded_up
+from boundcalc.inversion.inequality import branches_of
 from boundcalc.theorems import rendering
 from boundcalc.theorems.bound import Bound, Name, Scalar
 from boundcalc.theorems.inputs import is_array
 from boundcalc.theorems.parameters import ASKED, SHRINKING
-from boundcalc.theorems.racing import branches_of
 from boundcalc.theorems.statement import Statement
 from boundcalc.theorems.steps import BEST_ROUTE, ROUTE, Steps
 

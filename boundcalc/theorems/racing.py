@@ -7,7 +7,6 @@ Plain floats say which branches are worth solving, so a wrong choice could cost 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 from itertools import compress
 
@@ -15,18 +14,16 @@ import numpy as np
 import sympy
 
 from boundcalc.errors import BoundError
-from boundcalc.formula.construction import substitute
 from boundcalc.formula.evaluation import FloatProgram
-from boundcalc.formula.nodes import Binder, SpecialFunction
 from boundcalc.formula.program import Program
 from boundcalc.formula.rewriting import lowered
-from boundcalc.formula.spans import direction_of, sign_of, span
+from boundcalc.formula.spans import direction_of
 from boundcalc.foundation.caching import cached_property
 from boundcalc.foundation.columns import Mask
 from boundcalc.foundation.exact import Real, nearest_float
 from boundcalc.foundation.matrices import Floats
 from boundcalc.foundation.progress import progress
-from boundcalc.inversion import Inequality, Inverse, Root, inverse_of
+from boundcalc.inversion import Inequality, Inverse, inverse_of
 from boundcalc.inversion.batch import Indices, InputColumn, part_of
 from boundcalc.inversion.scalar import FLOAT_BITS, Edge, narrowed, solve_point
 from boundcalc.inversion.sweep import solve_sweep
@@ -38,55 +35,32 @@ _POINTS = 16
 _LEAST_LEVEL = 1e-250
 
 
-def branches_of(formula: sympy.Expr) -> list[sympy.Expr]:
-    """The formulas of which it is the least."""
-    is_least = isinstance(formula, sympy.Min)
-    return [each for part in formula.args for each in branches_of(part)] if is_least else [formula]
-
-
 @lru_cache(maxsize=512)
 def _program(left: sympy.Expr, right: sympy.Expr, symbols: tuple[sympy.Symbol, ...]) -> Program:
     return FloatProgram([lowered(left, {}), lowered(right, {})], symbols).plain
 
 
-def _direct(branch: Inequality) -> Inequality:
-    """A root is under a value just if its falling body is under its level there, which needs no search."""
-    factor, root = branch.left.as_independent(Root, as_Add=False)
-    if type(root) is not Root:
-        return branch
-    (body, x, level, low, high), value = root.args, branch.right / factor
-    least, most = span(value, branch.ranges).value
-    falls = direction_of(body, {**branch.ranges, x: (float(low), float(high))}, x) == -1
-    if falls and sign_of(factor, branch.ranges) == 1 and low <= least and most <= high:
-        return replace(branch, left=substitute(body, {x: value}), right=level)
-    return branch
-
-
 def race_for(inverse: Inverse) -> Race | None:
     """There is one for a least n or eps, where the branches have no closed form in common."""
     inequality, target = inverse.inequality, inverse.target
-    factors = sympy.Mul.make_args(inequality.left)
-    least = next((factor for factor in factors if isinstance(factor, sympy.Min)), None)
     if (
-        least is None
-        or target.name not in ("n", "eps")
+        target.name not in ("n", "eps")
         or inverse.expected.sense != 1
         or inverse.expected.peaked
         or inequality.envelope is not None
         or target in inequality.right.free_symbols
-        or not least.has(SpecialFunction, Binder)
+        or inequality.is_elementary
+        # Under a factor such as n**2, a branch may hold only for a while, until another takes over.
+        or (inverse.domain.integer and inequality.left.as_independent(sympy.Min, as_Add=False)[0].has(target))
     ):
         return None
-    rest = sympy.Mul(*(factor for factor in factors if factor is not least))
-    if sign_of(rest, inequality.ranges) != 1:
-        return None
-    return Race(inverse, [_direct(replace(inequality, left=rest * each)) for each in branches_of(least)])
+    return Race(inverse, inequality.branches) if inequality.branches else None
 
 
 class Race:
     def __init__(self, whole: Inverse, branches: Sequence[Inequality]) -> None:
         self._whole, self._branches = whole, list(branches)
-        self._elementary = [branch for branch in branches if not branch.left.has(SpecialFunction, Binder)]
+        self._elementary = [branch for branch in branches if branch.is_elementary]
 
     @cached_property
     def _directions(self) -> list[int | None]:
