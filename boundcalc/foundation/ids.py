@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable
 from dataclasses import dataclass
+from decimal import Decimal
 from operator import itemgetter
 from typing import Any
 
@@ -120,7 +121,9 @@ def _encoded(cells: NDArray[np.object_], name: str) -> Ids:
     rows, firsts = np.arange(len(cells)), np.full(len(found), len(cells))
     np.minimum.at(firsts, codes, rows)
     firsts = firsts[codes]
-    if set(map(type, cells)) != {str} or not (cells == cells[firsts]).all():  # unequal ids can share a hash
+    if Decimal in (kinds := set(map(type, cells))):  # which cannot be compared with NumPy's integers
+        cells = np.fromiter((x.item() if isinstance(x, np.generic) else x for x in cells), object)
+    if kinds != {str} or not (cells == cells[firsts]).all():  # unequal ids can share a hash
         places: dict[Any, int] = {}
         firsts = np.fromiter(map(places.setdefault, cells, range(len(cells))), np.intp, len(cells))
     is_first = firsts == rows

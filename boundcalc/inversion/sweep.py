@@ -22,13 +22,13 @@ from boundcalc.foundation.precision import working_precision
 from boundcalc.foundation.progress import progress
 from boundcalc.foundation.threads import in_parts
 from boundcalc.inversion.array_closed_form import ClosedForm
-from boundcalc.inversion.array_inequality import ArrayInequality
+from boundcalc.inversion.array_inequality import SMALLEST, ArrayInequality
 from boundcalc.inversion.array_monotone import BoxProof
 from boundcalc.inversion.array_scan import BlockScan
 from boundcalc.inversion.array_search import Starts, Step, at_the_ends, from_trend, in_balls, in_brackets
 from boundcalc.inversion.batch import TOLERANCE, Attempt, Batch, Indices, InputColumn, Variables, point_at
 from boundcalc.inversion.inequality import Inequality, range_of
-from boundcalc.inversion.inverse import Dependence, Inverse
+from boundcalc.inversion.inverse import Dependence, Inverse, inverse_of
 from boundcalc.inversion.scalar import FLOAT_BITS, as_float, narrowed, solve_point
 from boundcalc.inversion.window import at_a_peak, best_in_window, into_window, onto_peak
 
@@ -125,7 +125,7 @@ class Sweep:
             return
         if self._inverse.closed_form is None:
             self.values[:] = np.nan
-        elif (batch := self._remaining(batch)).count:
+        elif (batch := self._without_underflows(self._remaining(batch))).count:
             self._run(self._compiled(ClosedForm).prepared(batch), batch, self._inverse.isolated.sense)
         if self.pending.any() and (batch := self._remaining(batch)).count:
             with progress("Searching"):
@@ -161,6 +161,19 @@ class Sweep:
             is_exact &= np.maximum(low, -high) < 2**53
         self.is_refused, self.is_unreachable = refused, (unreachable | (is_exact & (low > high))) & ~refused
         return replace(batch, low=low, high=high).where(is_exact)
+
+    def _without_underflows(self, batch: Batch) -> Batch:
+        """A branch that is under the smallest float answers for a minimum, whose others floats would lose."""
+        whole, target = self._inverse.inequality, self._inverse.target
+        if whole.right != target or self._inverse.domain.ends[0] != 0 or whole.is_elementary:
+            return batch
+        for branch in whole.branches:
+            if batch.count and branch.is_elementary and (alone := inverse_of(branch, target)).closed_form:
+                self._run(alone.compiled_for(ClosedForm, self._varying).prepared(batch), batch, 1)
+                self.is_settled[batch.positions] &= self.values[batch.positions] == SMALLEST
+                self.is_unreachable[batch.positions] = False
+                batch = self._remaining(batch)
+        return batch
 
     def _meets(self, premise: Inequality, batch: Batch) -> Mask:
         if premise.used.isdisjoint(self._varying):

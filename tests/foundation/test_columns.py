@@ -149,3 +149,8 @@ def test_exact_numbers_are_not_rounded_to_floats(data):
 
 def test_ids_that_print_alike_are_sorted_whatever_their_order():
     assert read_ids([1.5, "1.5"], "groups", 2).distinct == read_ids(["1.5", 1.5], "groups", 2).distinct
+
+
+def test_a_decimal_id_meets_a_numpy_integer():
+    ids = read_ids([Decimal(1), np.int64(2), Decimal("2.5"), np.int64(1)], "groups", 4)
+    assert ids.codes.tolist() == [0, 1, 2, 0]

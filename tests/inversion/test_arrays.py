@@ -278,3 +278,10 @@ def test_columns_mean_what_was_typed():
     delta = pa.array([Decimal("0.72899999999999999999")])
     size = pl.Series([1], dtype=pl.Int128)
     assert catalog.realizable_finite.solve("n", size=size, eps=0.1, delta=delta).tolist() == [4]
+
+
+def test_a_derived_tail_that_underflows_needs_no_search(monkeypatch):
+    """Hoeffding's bound alone is under 2 exp(-2000) here."""
+    monkeypatch.setattr(sweep, "in_brackets", None)
+    bound = bc.derive(bc.variables("X", bounds=(0, 1)).mean())
+    assert (bound.solve("delta", n=range(100_000, 100_050), eps=0.1) == 5e-324).all()
