@@ -45,7 +45,7 @@ WIDE = {"bounds": (0, 10**7)}
             Notes=[["read me"]], Run=[["Run 3"], [], ["id", "score"], [1, 0.25], [], [2, "0.5"], [3, True]]
         ),
     ],
-    ids=lambda content: repr(content[:20]),
+    ids=lambda content: repr(content[:10]),  # a workbook goes on with the time at which it was made
 )
 def test_forms_of_one_table(scores, content):
     assert scores(content, name="sigma_0.25") == [0.25, 0.5, 1]
