@@ -149,7 +149,7 @@ def at_the_ends(comparison: ArrayInequality, batch: Batch, sense: int, estimates
         inward = is_open * sense * (np.minimum(np.abs(easy), _FAR) * 1e-10 + 1 / _FAR)
         easiest = np.clip(easy - inward, -_FAR, _FAR)
         fails = points.fails(easiest)
-        if (is_limit := np.isinf(easy) | (is_open & (easy == 0))).any() and fails.any():
+        if (is_limit := (np.abs(easy) > _FAR) | (is_open & (easy == 0))).any() and fails.any():
             is_level = _is_flat(points, easiest, np.sign(easiest) * np.sqrt(np.abs(easiest)))
             for further in (easiest**3, easy):  # a term may be too small to show as yet
                 is_level = is_level & ~(points.gap(further) <= 0)

@@ -285,3 +285,13 @@ def test_a_derived_tail_that_underflows_needs_no_search(monkeypatch):
     monkeypatch.setattr(sweep, "in_brackets", None)
     bound = bc.derive(bc.variables("X", bounds=(0, 1)).mean())
     assert (bound.solve("delta", n=range(100_000, 100_050), eps=0.1) == 5e-324).all()
+
+
+def test_a_range_that_ends_past_where_floats_look_is_searched_to_its_end():
+    bound = bc.define(
+        "far", quantity="a gap", tail="exp(-n*eps)", requires=["n <= a**2"], parameters={"a": "(0, inf)"}
+    )
+    with mpmath.workdps(200):
+        least = int(mpmath.ceil(mpmath.log(20) * 10**120))
+    found = bound.solve("n", eps=1e-120, delta=0.05, a=[1e55, 1e80, 1e200], errors="mask")
+    assert found.tolist() == [None, least, least]
