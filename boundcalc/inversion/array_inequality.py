@@ -138,13 +138,14 @@ class Points:
 
     def residual(self, x: FloatOrFloats) -> Floats:
         """Zero where the gap is, but in log scale if that is possible."""
-        left, right = self.sides(x)
-        return np.log(left / right) if self.comparison.has_one_sign else left - right
+        return self._residual_of(*self.sides(x))
 
     def gap_and_residual(self, x: Floats) -> tuple[Floats, Floats]:
         left, right = self.sides(x)
-        gap = left - right
-        return gap, np.log(left / right) if self.comparison.has_one_sign else gap
+        return left - right, self._residual_of(left, right)
+
+    def _residual_of(self, left: Floats, right: Floats) -> Floats:
+        return np.log(left / right) if self.comparison.has_one_sign else left - right
 
     def measured(self, x: Floats, spread: float = 0.0) -> tuple[Floats, Floats]:
         """The gap, and a bound on its error that covers every real within a relative `spread` of x.

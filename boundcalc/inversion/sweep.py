@@ -215,7 +215,7 @@ class Sweep:
         left = self._after(first, batch, sense) if first else batch
         # What that step settles is proved over the whole range, and has no edge to look beyond.
         searched = (has_edge | self.pending)[batch.positions]
-        if self._compiled(ArrayInequality.as_written).counts is not None:
+        if self.pending.any() and self._compiled(ArrayInequality.as_written).counts is not None:
             left = self._after(partial(in_brackets, at_jumps=True), left, sense)
         self._after(in_balls, self._after(in_brackets, left, sense), sense)
         if shape is not Dependence.MONOTONE:
